@@ -1,0 +1,51 @@
+# Language levels, warnings, sanitizers and the search for nvcc.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+set(cxx_options -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fno-math-errno
+                -fstack-protector-strong)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND cxx_options -Wno-restrict) # GCC 12 reports overlaps inside std::string that do not exist.
+endif()
+if(EPIDWATCH_WERROR)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+endif()
+if(EPIDWATCH_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND cxx_options ${sanitizers} -Wno-maybe-uninitialized) # The sanitizers make that warning unreliable.
+  add_link_options(${sanitizers})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
+add_link_options(LINKER:--as-needed)
+
+set(EPIDWATCH_HAS_CUDA OFF)
+if(EPIDWATCH_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(EPIDWATCH_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for Turing, Ampere, Ada and Hopper. Later GPUs compile the PTX on first use.
+  set(CMAKE_CUDA_ARCHITECTURES "75;80-real;90-real" CACHE STRING "GPU architectures")
+  enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2) # These releases do not know nvcc's flag for C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static) # The program then starts where there is no driver and no toolkit.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra>")
+  set(EPIDWATCH_HAS_CUDA ON)
+  message(STATUS "epidwatch: building for CPU and CUDA")
+else()
+  message(STATUS "epidwatch: CPU-only build (no nvcc, or EPIDWATCH_CUDA is off)")
+endif()

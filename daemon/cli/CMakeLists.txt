@@ -1,0 +1,8 @@
+find_package(CLI11 REQUIRED)
+epidwatch_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_executable(epidwatch ${sources})
+target_compile_definitions(epidwatch PRIVATE EPIDWATCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(epidwatch PRIVATE CLI11::CLI11 epidwatch_model)
+foreach(library gamma dicom reconstruct config storage course worker alerts intake)
+  target_link_libraries(epidwatch PRIVATE $<TARGET_NAME_IF_EXISTS:epidwatch_${library}>)
+endforeach()

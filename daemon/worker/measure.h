@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/measurement.h"
+#include "model/structure_set.h"
+#include "volume/device.h"
+#include "volume/volume.h"
+
+namespace epidwatch {
+
+/// One fraction's planned dose with all that follows from it alone (masks, planned DVHs, targets), kept so that
+/// each fraction of a course pays only for its own dose.
+class Reference {
+ public:
+  /// `structures` may be empty. Throws InputError if the dose cannot serve as a reference.
+  Reference(Volume planned_gy, const std::vector<Structure>& structures, MeasureSettings settings);
+  ~Reference();
+
+  /// Throws InputError if the doses cannot be compared. With `density` (relative to water, on any grid), air cavities
+  /// and the skin are left out, as MeasureSettings::skin_mm says.
+  Measurement measure(const Volume& delivered_gy, Device device, const Volume* density = nullptr) const;
+
+ private:
+  struct Prepared;
+  std::unique_ptr<Prepared> prepared_;
+};
+
+}  // namespace epidwatch

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/identity.h"
+#include "volume/vec3.h"
+
+namespace epidwatch {
+
+/// A pair of jaws, or one layer of leaves.
+struct Collimator {
+  int axis = 0;                       ///< It moves along the collimator's X (0) or Y (1).
+  std::vector<double> boundaries_mm;  ///< Edges of the leaf pairs at the isocentre. Empty for jaws.
+};
+
+/// Complete: what the file gives only where it changes is carried forward. Angles follow IEC 61217.
+struct ControlPoint {
+  double weight = 0;  ///< The part of the beam's MU given so far, 0 to 1.
+  double gantry_deg = 0, collimator_deg = 0, couch_deg = 0;
+  int gantry_direction = 0;  ///< Towards the next control point: +1 clockwise, -1 anticlockwise, 0 still.
+  /// For each of the beam's collimators, bank 1 and then bank 2, at the isocentre.
+  std::vector<std::vector<double>> positions_mm;
+};
+
+struct Beam {
+  int number = 0;
+  std::string name, machine;
+  bool treatment = true;         ///< False for set-up and imaging beams.
+  std::string radiation;         ///< PHOTON, ELECTRON, ...
+  double energy_mv = 0;          ///< 0 where absent.
+  std::string fluence_mode;      ///< Empty for the standard mode, else such as FFF.
+  std::string patient_position;  ///< HFS, FFP, ... Empty where absent.
+  std::optional<double> sad_mm;
+  std::optional<Vec3> isocentre_mm;
+  std::vector<std::string> accessories;  ///< "wedge", "block", "compensator", "bolus", "applicator".
+  std::vector<Collimator> collimators;
+  std::vector<ControlPoint> control_points;
+};
+
+struct PlannedBeam {
+  int number = 0;
+  std::optional<double> mu;  ///< In one fraction.
+};
+
+struct FractionGroup {
+  int number = 0;
+  std::optional<int> fractions;    ///< Positive.
+  std::vector<PlannedBeam> beams;  ///< Its treatment beams, ascending. Set-up beams are left out.
+};
+
+struct RelatedPlan {
+  std::string uid;
+  std::string relationship;  ///< PREDECESSOR, PRIOR, VERIFIED_PLAN, ...
+};
+
+/// All of a plan but its beams.
+struct PlanOutline {
+  std::string label;
+  std::string intent, approval;    ///< PlanIntent and ApprovalStatus.
+  std::vector<std::string> sites;  ///< Treatment sites, and the descriptions of target dose references.
+  std::string structure_set_uid;
+  std::vector<RelatedPlan> related;
+  std::vector<FractionGroup> groups;
+};
+
+struct Plan {
+  Identity identity;
+  PlanOutline outline;
+  std::vector<Beam> beams;
+};
+
+}  // namespace epidwatch

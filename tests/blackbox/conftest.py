@@ -1,0 +1,55 @@
+"""Fixtures for the tests that drive the real program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Program:
+    """The built epidwatch."""
+
+    path = Path(os.environ.get("EPIDWATCH", ROOT / "build" / "epidwatch"))
+
+    def run(self, *arguments, status=0):
+        done = subprocess.run([self.path, *map(str, arguments)], capture_output=True, text=True, timeout=600)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run(*arguments, "--json", status=status).stdout)
+
+    def refusal(self, *arguments):
+        """What the program says as it refuses bad input."""
+        return self.run(*arguments, status=2).stderr
+
+
+@pytest.fixture(scope="session")
+def epidwatch():
+    return Program()
+
+
+def reference_data(name):
+    folder = Path(os.environ.get("EPIDWATCH_TEST_DATA", "/nonexistent")) / name
+    if not folder.is_dir():
+        pytest.skip(f"EPIDWATCH_TEST_DATA does not name a folder that holds {name}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return reference_data("dicom-corpus")
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    return reference_data("epid-truth")
+
+
+@pytest.fixture(scope="session")
+def planning_doses():
+    return reference_data("doses")

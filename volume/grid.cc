@@ -1,0 +1,100 @@
+#include "volume/grid.h"
+
+#include <algorithm>
+
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr double farthest_mm = 1e6;
+
+/// Removes the rounding of stored direction cosines, so that distances are the same in either frame.
+Axes orthonormal(const Axes& axes) {
+  for (int a = 0; a < 3; ++a) {
+    for (int b = 0; b <= a; ++b) {
+      if (!(std::abs(dot(axes[a], axes[b]) - (a == b ? 1 : 0)) < 2e-3)) {
+        refuse("the grid's axes are not unit vectors at right angles; export the volume on a rectangular grid");
+      }
+    }
+  }
+  Axes result{};
+  for (int a = 0; a < 3; ++a) {
+    Vec3 axis = axes[a];
+    for (int b = 0; b < a; ++b) axis = axis - dot(axis, result[b]) * result[b];
+    for (int i = 0; i < 3; ++i) axis[i] = std::abs(axis[i]) < 1e-9 ? 0 : axis[i];
+    result[a] = (1 / length(axis)) * axis;
+  }
+  return result;
+}
+
+double mean_gap_mm(const std::vector<double>& offsets_mm) {
+  if (offsets_mm.empty()) refuse("the grid has no planes");
+  for (std::size_t k = 1; k < offsets_mm.size(); ++k) {
+    if (!(offsets_mm[k] - offsets_mm[k - 1] > same_position_mm)) {
+      refuse("plane offsets are not monotonic: {} mm follows {} mm", offsets_mm[k], offsets_mm[k - 1]);
+    }
+  }
+  return offsets_mm.size() == 1 ? 1 : (offsets_mm.back() - offsets_mm.front()) / double(offsets_mm.size() - 1);
+}
+
+}  // namespace
+
+Grid::Grid(Vec3 origin_mm, Index3 size, Vec3 spacing_mm, const Axes& axes)
+    : origin_mm_(origin_mm), axes_(orthonormal(axes)), size_(size), spacing_mm_(spacing_mm) {
+  for (int a = 0; a < 3; ++a) {
+    if (size[a] < 1 || size[a] > max_size) refuse("the grid is {} voxels long; 1 to {} are read", size[a], max_size);
+    if (!(spacing_mm[a] > 0)) refuse("the voxel spacing is not positive: {} mm", spacing_mm[a]);
+    if (!(spacing_mm[a] > same_position_mm && spacing_mm[a] * size[a] < farthest_mm)) {
+      refuse("the voxel spacing of {} mm is not plausible; lengths must be in mm", spacing_mm[a]);
+    }
+    if (!(std::abs(origin_mm[a]) < farthest_mm)) refuse("the grid's origin, {} mm, is not plausible", origin_mm[a]);
+  }
+  if (voxels() > max_voxels) refuse("the grid has {} voxels; the limit is {}", voxels(), max_voxels);
+}
+
+Grid::Grid(Vec3 origin_mm, std::array<int, 2> size, std::array<double, 2> spacing_mm,
+           const std::vector<double>& plane_offsets_mm, const Axes& axes)
+    : Grid(origin_mm, Index3{size[0], size[1], int(plane_offsets_mm.size())},
+           Vec3{spacing_mm[0], spacing_mm[1], mean_gap_mm(plane_offsets_mm)}, axes) {
+  origin_mm_ = origin_mm + plane_offsets_mm.front() * axes_[2];
+  std::vector<double> offsets_mm;
+  bool is_even = true;
+  for (int k = 0; k < size_[2]; ++k) {
+    offsets_mm.push_back(plane_offsets_mm[k] - plane_offsets_mm.front());
+    is_even = is_even && std::abs(offsets_mm[k] - k * spacing_mm_.z) <= same_position_mm;
+  }
+  if (!is_even) uneven_offsets_mm_ = std::move(offsets_mm);
+}
+
+double Grid::fractional_index(int axis, double offset_mm) const {
+  if (axis != 2 || even()) return offset_mm / spacing_mm_[axis];
+  const auto& at = uneven_offsets_mm_;
+  const auto k = std::upper_bound(at.begin() + 1, at.end() - 1, offset_mm) - at.begin() - 1;
+  return double(k) + (offset_mm - at[k]) / (at[k + 1] - at[k]);
+}
+
+double Grid::voxel_cc(int plane) const {
+  const int below = std::max(plane - 1, 0), above = std::min(plane + 1, size_[2] - 1);
+  const double thickness_mm = even() ? spacing_mm_.z : (offset_mm(2, above) - offset_mm(2, below)) / (above - below);
+  return spacing_mm_.x * spacing_mm_.y * thickness_mm / 1000;
+}
+
+Grid Grid::moved(const RigidTransform& transform) const {
+  Grid result = *this;
+  const RigidTransform placed = transform * to_patient();
+  result.origin_mm_ = placed.shift_mm;
+  result.axes_ = orthonormal(placed.axes);
+  return result;
+}
+
+bool same_grid(const Grid& a, const Grid& b) {
+  if (a.size() != b.size()) return false;
+  const auto agree = [&](Index3 v) { return length(a.position_mm(v) - b.position_mm(v)) <= same_position_mm; };
+  for (int k = 0; k < a.size(2); ++k) {
+    if (!agree({0, 0, k})) return false;
+  }
+  return agree({a.size(0) - 1, 0, 0}) && agree({0, a.size(1) - 1, 0});
+}
+
+}  // namespace epidwatch

@@ -53,18 +53,19 @@ Grid::Grid(Vec3 origin_mm, Index3 size, Vec3 spacing_mm, const Axes& axes)
   if (voxels() > max_voxels) refuse("the grid has {} voxels; the limit is {}", voxels(), max_voxels);
 }
 
-Grid::Grid(Vec3 origin_mm, std::array<int, 2> size, std::array<double, 2> spacing_mm,
-           const std::vector<double>& plane_offsets_mm, const Axes& axes)
-    : Grid(origin_mm, Index3{size[0], size[1], int(plane_offsets_mm.size())},
-           Vec3{spacing_mm[0], spacing_mm[1], mean_gap_mm(plane_offsets_mm)}, axes) {
-  origin_mm_ = origin_mm + plane_offsets_mm.front() * axes_[2];
+Grid Grid::of_planes(Vec3 origin_mm, std::array<int, 2> size, std::array<double, 2> spacing_mm,
+                     const std::vector<double>& plane_offsets_mm, const Axes& axes) {
+  const double gap_mm = mean_gap_mm(plane_offsets_mm);
+  Grid grid(origin_mm + plane_offsets_mm.front() * orthonormal(axes)[2],
+            {size[0], size[1], int(plane_offsets_mm.size())}, {spacing_mm[0], spacing_mm[1], gap_mm}, axes);
   std::vector<double> offsets_mm;
   bool is_even = true;
-  for (int k = 0; k < size_[2]; ++k) {
+  for (int k = 0; k < grid.size(2); ++k) {
     offsets_mm.push_back(plane_offsets_mm[k] - plane_offsets_mm.front());
-    is_even = is_even && std::abs(offsets_mm[k] - k * spacing_mm_.z) <= same_position_mm;
+    is_even = is_even && std::abs(offsets_mm[k] - k * gap_mm) <= same_position_mm;
   }
-  if (!is_even) uneven_offsets_mm_ = std::move(offsets_mm);
+  if (!is_even) grid.uneven_offsets_mm_ = std::move(offsets_mm);
+  return grid;
 }
 
 double Grid::fractional_index(int axis, double offset_mm) const {

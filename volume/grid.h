@@ -21,8 +21,8 @@ class Grid {
   Grid() = default;
   Grid(Vec3 origin_mm, Index3 size, Vec3 spacing_mm, const Axes& axes = patient_axes);
   /// Planes at the given ascending distances from `origin_mm` along axes[2]. A single plane is 1 mm thick.
-  Grid(Vec3 origin_mm, std::array<int, 2> size, std::array<double, 2> spacing_mm,
-       const std::vector<double>& plane_offsets_mm, const Axes& axes = patient_axes);
+  static Grid of_planes(Vec3 origin_mm, std::array<int, 2> size, std::array<double, 2> spacing_mm,
+                        const std::vector<double>& plane_offsets_mm, const Axes& axes = patient_axes);
 
   /// The centre of the first voxel.
   Vec3 origin_mm() const { return origin_mm_; }

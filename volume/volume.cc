@@ -1,28 +1,30 @@
 #include "volume/volume.h"
 
-#include <algorithm>
-
 namespace epidwatch {
+
+AxisPlace place_on_axis(const Grid& grid, int axis, double offset_mm) {
+  const int last = grid.size(axis) - 1;
+  if (!(offset_mm > same_position_mm)) return {0, 0, 0, offset_mm >= -same_position_mm};
+  const double beyond_mm = offset_mm - grid.offset_mm(axis, last);
+  if (beyond_mm >= -same_position_mm) return {last, last, 0, beyond_mm <= same_position_mm};
+  const double at = grid.fractional_index(axis, offset_mm);
+  const int low = int(at), nearest = at - low < 0.5 ? low : low + 1;
+  if (std::abs(offset_mm - grid.offset_mm(axis, nearest)) <= same_position_mm) return {nearest, nearest, 0, true};
+  return {low, low + 1, at - low, true};
+}
 
 std::optional<double> value_at(const Volume& volume, Vec3 position_mm) {
   const Grid& grid = volume.grid;
   const Vec3 local_mm = grid.local_mm(position_mm);
-  Index3 low{}, high{};
-  Vec3 part;
-  for (int a = 0; a < 3; ++a) {
-    const int last = grid.size(a) - 1;
-    if (!(local_mm[a] >= -same_position_mm && local_mm[a] <= grid.offset_mm(a, last) + same_position_mm)) return {};
-    const double at = std::clamp(grid.fractional_index(a, local_mm[a]), 0.0, double(last));
-    low[a] = int(at);
-    high[a] = std::min(low[a] + 1, last);
-    part[a] = at - low[a];
-  }
+  const AxisPlace x = place_on_axis(grid, 0, local_mm.x), y = place_on_axis(grid, 1, local_mm.y),
+                  z = place_on_axis(grid, 2, local_mm.z);
+  if (!x.inside || !y.inside || !z.inside) return {};
+  const auto blend = [](double low, double high, double part) { return low + part * (high - low); };
   const auto along_x = [&](int j, int k) {
-    return std::lerp(double{volume.values[grid.index(low[0], j, k)]}, double{volume.values[grid.index(high[0], j, k)]},
-                     part.x);
+    return blend(volume.values[grid.index(x.low, j, k)], volume.values[grid.index(x.high, j, k)], x.part);
   };
-  const auto along_y = [&](int k) { return std::lerp(along_x(low[1], k), along_x(high[1], k), part.y); };
-  return std::lerp(along_y(low[2]), along_y(high[2]), part.z);
+  const auto along_y = [&](int k) { return blend(along_x(y.low, k), along_x(y.high, k), y.part); };
+  return blend(along_y(z.low), along_y(z.high), z.part);
 }
 
 }  // namespace epidwatch

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "volume/volume.h"
+
+namespace epidwatch {
+
+/// The sum of doses, the same in any order and however each spells its grid. Where the grids differ, it has the
+/// finest spacing along each axis and spans only what all of them cover, since a dose is unknown beyond its grid.
+/// Throws InputError if there is no such region.
+Volume sum_doses(std::vector<Volume> doses_gy);
+
+}  // namespace epidwatch

@@ -1,0 +1,7 @@
+epidwatch_library(worker PUBLIC epidwatch_model)
+if(NOT TARGET epidwatch_worker)
+  return()
+endif()
+foreach(library gamma dicom reconstruct config)
+  target_link_libraries(epidwatch_worker PUBLIC $<TARGET_NAME_IF_EXISTS:epidwatch_${library}>)
+endforeach()

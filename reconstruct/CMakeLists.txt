@@ -1,0 +1,1 @@
+epidwatch_library(reconstruct PUBLIC epidwatch_model)

@@ -1,0 +1,150 @@
+#include "config/yaml.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::uintmax_t max_file_bytes = 4 << 20;
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t swapped = diagonal + (std::tolower(letter) == b[j] ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({swapped, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string suggestion(std::string_view found, const std::vector<std::string_view>& known) {
+  const auto distance = [&](std::string_view name) {
+    return name.starts_with(found) ? 1 : edit_distance(found.substr(0, 64), name);
+  };
+  const std::string_view nearest = *std::ranges::min_element(known, {}, distance);
+  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3)) {
+    return fmt::format("did you mean '{}'?", nearest);
+  }
+  return fmt::format("use one of: {}", fmt::join(known, ", "));
+}
+
+}  // namespace
+
+Yaml::Yaml(const YAML::Node& node, std::filesystem::path file, std::string key, int line)
+    : node_(std::make_shared<YAML::Node>(node)), file_(std::move(file)), key_(std::move(key)), line_(line) {}
+
+Yaml Yaml::load(const std::filesystem::path& file) {
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(file, error);
+  if (error) epidwatch::refuse("{}: {}", file.string(), error.message());
+  if (bytes > max_file_bytes) epidwatch::refuse("{}: {} bytes; the limit is {}", file.string(), bytes, max_file_bytes);
+  try {
+    std::vector<YAML::Node> documents;
+    for (const YAML::Node& document : YAML::LoadAllFromFile(file)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+    if (documents.size() > 1) {
+      epidwatch::refuse("{}:{}: a second YAML document starts here; remove the '---' above it", file.string(),
+                        documents[1].Mark().line + 1);
+    }
+    return {documents.empty() ? YAML::Node() : documents[0], file, "", 1};
+  } catch (const YAML::BadFile&) {
+    epidwatch::refuse("{}: cannot be opened; check its permissions", file.string());
+  } catch (const YAML::Exception& fault) {
+    epidwatch::refuse("{}:{}: {}; indent with spaces, and quote text that starts with * or holds ': '", file.string(),
+                      fault.mark.line + 1, fault.msg);
+  }
+}
+
+void Yaml::refuse(const std::string& message) const {
+  epidwatch::refuse("{}:{}: {}{}{}", file_.string(), line_, key_, key_.empty() ? "" : ": ", message);
+}
+
+void Yaml::keys(const std::vector<std::string_view>& known) const {
+  if (node_->IsNull()) return;
+  if (!node_->IsMap()) refuse(fmt::format("expected lines of 'key: value' with the keys {}", fmt::join(known, ", ")));
+  std::set<std::string> seen;
+  for (const auto& entry : *node_) {
+    const Yaml key(entry.first, file_, key_, entry.first.Mark().line + 1);
+    const std::string name = key.text();
+    if (std::ranges::find(known, name) == known.end()) {
+      key.refuse(fmt::format("unknown key '{}'; {}", name, suggestion(name, known)));
+    }
+    if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice; remove one", name));
+  }
+}
+
+std::optional<Yaml> Yaml::find(std::string_view key) const {
+  if (!node_->IsMap()) return {};
+  for (const auto& entry : *node_) {
+    if (entry.first.Scalar() != key) continue;
+    return Yaml(entry.second, file_, fmt::format("{}{}{}", key_, key_.empty() ? "" : ".", key),
+                entry.first.Mark().line + 1);
+  }
+  return {};
+}
+
+Yaml Yaml::at(std::string_view key) const {
+  if (auto value = find(key)) return *value;
+  refuse(fmt::format("'{}' is missing; add it", key));
+}
+
+std::vector<Yaml> Yaml::items() const {
+  if (node_->IsNull()) return {};
+  if (!node_->IsSequence()) return {*this};
+  std::vector<Yaml> result;
+  for (const auto& item : *node_) result.push_back({item, file_, key_, item.Mark().line + 1});
+  return result;
+}
+
+std::string Yaml::text() const {
+  if (node_->IsMap() || node_->IsSequence()) refuse("expected one value here, not a list or further keys");
+  if (node_->Scalar().empty()) refuse("has no value; give one or remove the line");
+  return node_->Scalar();
+}
+
+double Yaml::number(double least, double most) const {
+  const std::string written = text();
+  const char* end = written.data() + written.size();
+  double value = 0;
+  const auto [stop, error] = std::from_chars(written.data() + (written.starts_with('+') ? 1 : 0), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) {
+    refuse(fmt::format("'{}' is not a number; write it with a decimal point and no unit, such as 2.5", written));
+  }
+  if (value < least || value > most) refuse(fmt::format("{} is out of range; use {} to {}", written, least, most));
+  return value;
+}
+
+int Yaml::integer(int least, int most) const {
+  const double value = number(least, most);
+  if (value != std::floor(value)) refuse(fmt::format("{} is not a whole number; try {:.0f}", value, value));
+  return int(value);
+}
+
+bool Yaml::boolean() const { return choice({"true", "false", "yes", "no", "on", "off"}) % 2 == 0; }
+
+std::size_t Yaml::choice(const std::vector<std::string_view>& names) const {
+  const std::string written = text();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (strcasecmp(written.c_str(), std::string(names[i]).c_str()) == 0) return i;
+  }
+  refuse(fmt::format("unknown value '{}'; {}", written, suggestion(written, names)));
+}
+
+std::filesystem::path Yaml::path() const { return std::filesystem::absolute(file_).parent_path() / text(); }
+
+}  // namespace epidwatch

@@ -1,0 +1,34 @@
+#include "model/beam_model.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace epidwatch {
+
+double Curve::at(double x, double otherwise) const {
+  if (points.empty()) return otherwise;
+  const auto above = std::ranges::upper_bound(points, x, {}, [](const auto& point) { return point[0]; });
+  if (above == points.begin()) return points.front()[1];
+  if (above == points.end()) return points.back()[1];
+  const auto [x0, y0] = above[-1];
+  const auto [x1, y1] = *above;
+  return y0 + (y1 - y0) * (x - x0) / (x1 - x0);
+}
+
+double Curve::at_angle(double angle_deg) const {
+  if (points.empty()) return 0;
+  const auto [first_deg, first] = points.front();
+  const auto [last_deg, last] = points.back();
+  const double x = angle_deg - 360 * std::floor((angle_deg - first_deg) / 360);
+  return x <= last_deg ? at(x) : std::lerp(last, first, (x - last_deg) / (first_deg + 360 - last_deg));
+}
+
+bool commissioned_for(const BeamModel& model, const Beam& beam) {
+  return beam.radiation == "PHOTON" && strcasecmp(model.machine.c_str(), beam.machine.c_str()) == 0 &&
+         std::abs(model.energy_mv - beam.energy_mv) < 0.01 &&
+         strcasecmp(model.fluence_mode.c_str(), beam.fluence_mode.c_str()) == 0;
+}
+
+}  // namespace epidwatch

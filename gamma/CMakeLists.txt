@@ -1,0 +1,12 @@
+epidwatch_library(gamma PUBLIC epidwatch_volume)
+
+# The loops over whole doses rely on the compiler's vectoriser.
+if(NOT EPIDWATCH_SANITIZE)
+  set_source_files_properties(search/pyramid.cc search/survey.cc PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+# Only this file may hold AVX2 instructions. search/cpu.cc calls it if the processor has them.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(search/cpu_avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mpopcnt;-ffp-contract=fast")
+endif()
+# fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
+target_compile_definitions(epidwatch_gamma PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

@@ -1,0 +1,165 @@
+#include "gamma/gamma.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "gamma/search/back_ends.h"
+#include "gamma/search/survey.h"
+#include "volume/error.h"
+#include "volume/parallel.h"
+
+namespace epidwatch {
+namespace {
+
+using search::highest_dose;
+
+constexpr double lowest_dose = 1e-12;
+constexpr double lowest_cap = 1.0001;  // A point at the cap must fail.
+/// A local tolerance is taken of at least this share of the normalisation dose, so that it exists at zero dose.
+constexpr double local_floor = 1e-8;
+constexpr std::size_t hot_voxels = 20;
+constexpr float hot_spot_ratio = 3;
+constexpr double cpu_seconds_per_point = 2e-7;
+
+void check_range(const char* name, double value, double low, double high, const char* unit) {
+  if (!(value >= low && value <= high)) refuse("{} is {}{}; it must be from {} to {}", name, value, unit, low, high);
+}
+
+[[noreturn]] void refuse_values(const char* role, const Volume& dose) {
+  const auto found = std::ranges::find_if(dose.values, [](float value) { return !(std::abs(value) <= highest_dose); });
+  const Index3 voxel = dose.grid.voxel(found - dose.values.begin());
+  refuse("the {} dose holds {} at voxel ({}, {}, {}), which is not a finite dose; calculate or export it again", role,
+         *found, voxel[0], voxel[1], voxel[2]);
+}
+
+std::span<const float> plane_of(const Volume& volume, std::size_t k) {
+  const std::size_t voxels = volume.grid.index(0, 0, 1);
+  return std::span(volume.values).subspan(k * voxels, voxels);
+}
+
+/// Checks both doses' values and returns the maximum of each reference plane. Meanwhile one thread fills the map.
+std::vector<float> survey_doses(const Volume& reference, const Volume& searched, std::vector<float>& map) {
+  const std::size_t planes = reference.grid.size(2);
+  std::vector<search::Survey> surveys(planes + searched.grid.size(2));
+  parallel_for(surveys.size() + 1, [&](std::size_t task) {
+    if (task == 0) return map.assign(reference.values.size(), search::not_evaluated);
+    const std::size_t k = task - 1;
+    surveys[k] = search::survey(k < planes ? plane_of(reference, k) : plane_of(searched, k - planes));
+  });
+  std::vector<float> maxima;
+  for (std::size_t k = 0; k < surveys.size(); ++k) {
+    if (!surveys[k].usable) k < planes ? refuse_values("reference", reference) : refuse_values("evaluated", searched);
+    if (k < planes) maxima.push_back(surveys[k].maximum);
+  }
+  return maxima;
+}
+
+/// Counts the voxels from `lowest` up, and stops once there are `enough`.
+std::size_t count_voxels(const Volume& dose, const std::vector<float>& maxima, float lowest, std::size_t enough) {
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < maxima.size() && count < enough; ++k) {
+    if (lowest <= maxima[k]) count += search::count_from(plane_of(dose, k), lowest);
+  }
+  return count;
+}
+
+/// The reference's maximum, unless a few stray voxels set it: they would widen the tolerance and raise the cut-off.
+double normalisation_gy(const Volume& reference, const std::vector<float>& maxima, const GammaCriteria& criteria) {
+  const float maximum = std::ranges::max(maxima);
+  if (maximum < lowest_dose) refuse("the reference dose is zero everywhere, so there is nothing to compare with");
+  if (criteria.normalisation_gy) return *criteria.normalisation_gy;
+  if (reference.values.size() >= hot_voxels &&
+      count_voxels(reference, maxima, maximum / hot_spot_ratio, hot_voxels) < hot_voxels) {
+    refuse(
+        "the reference's maximum, {:.4g} Gy, is over three times its 20th hottest voxel, so it cannot set the "
+        "tolerance and the cut-off; give a normalisation dose",
+        maximum);
+  }
+  return maximum;
+}
+
+search::Rules rules_for(const GammaCriteria& criteria, double normalisation) {
+  const double share = criteria.dose_percent / 100;
+  const bool local = criteria.local && !criteria.dose_tolerance_gy;
+  return {.dta_mm = criteria.dta_mm,
+          .cap = std::max(criteria.max_gamma, lowest_cap),
+          .cutoff_gy = criteria.cutoff_percent / 100 * normalisation,
+          .tolerance_gy = criteria.dose_tolerance_gy.value_or(share * normalisation * (local ? local_floor : 1)),
+          .local_share = local ? share : 0};
+}
+
+Volume masked(const Volume& reference, const Mask& mask) {
+  std::size_t voxels = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    voxels *= mask.size[axis];
+    if (mask.first[axis] < 0 || mask.first[axis] + mask.size[axis] > reference.grid.size(axis)) {
+      refuse("the mask reaches outside the reference grid");
+    }
+  }
+  if (mask.parts.size() != voxels) refuse("the mask has {} values for {} voxels", mask.parts.size(), voxels);
+  Volume result{reference.grid, std::vector(reference.values.size(), search::not_evaluated)};
+  for_each_voxel(reference.grid, mask, [&](std::size_t i, double) { result.values[i] = reference.values[i]; });
+  return result;
+}
+
+bool search_on(Device device, const Volume& reference, const Volume& searched, const search::Rules& rules,
+               std::span<float> map) {
+  if constexpr (EPIDWATCH_HAS_CUDA) {
+    if (device == Device::cuda) {
+      return search_in_slabs(reference, searched, rules, search::search_on_gpu, search::usable_gpu_bytes(), map);
+    }
+  }
+  const auto on_cpu = [](search::Problem& problem, std::span<float> part) { return search_on_cpu(problem, part); };
+  return search_in_slabs(reference, searched, rules, on_cpu, SIZE_MAX, map);
+}
+
+void settle_marks(GammaMap& map, float cap) {
+  for (std::uint32_t voxel = 0; voxel < map.gamma.values.size(); ++voxel) {
+    float& value = map.gamma.values[voxel];
+    if (!search::is_marked(value)) continue;
+    (value < 0 ? map.unproven : map.uncovered).push_back(voxel);
+    value = value < 0 ? -value : cap;
+  }
+}
+
+}  // namespace
+
+void check_criteria(const GammaCriteria& criteria) {
+  check_range("the dose tolerance", criteria.dose_percent, 0.001, 1000, "%");
+  check_range("the distance to agreement", criteria.dta_mm, 0.001, 1000, " mm");
+  check_range("the cut-off", criteria.cutoff_percent, 0, 100, "%");
+  check_range("the maximum gamma", criteria.max_gamma, 0.001, 1000, "");
+  check_range("the absolute dose tolerance", criteria.dose_tolerance_gy.value_or(1), lowest_dose, 1e12, " Gy");
+  check_range("the normalisation dose", criteria.normalisation_gy.value_or(1), lowest_dose, 1e12, " Gy");
+}
+
+GammaMap compute_gamma(const Volume& reference, const Volume& searched, const GammaCriteria& criteria, Device device,
+                       const Mask* mask) {
+  const auto began = std::chrono::steady_clock::now();
+  check_criteria(criteria);
+  for (const Volume* dose : {&reference, &searched}) {
+    if (dose->values.size() != dose->grid.voxels()) {
+      refuse("a dose has {} values for {} voxels", dose->values.size(), dose->grid.voxels());
+    }
+  }
+  GammaMap map{.gamma = {reference.grid}};
+  const std::vector<float> maxima = survey_doses(reference, searched, map.gamma.values);
+  map.normalisation_gy = normalisation_gy(reference, maxima, criteria);
+  const search::Rules rules = rules_for(criteria, map.normalisation_gy);
+
+  const std::optional<Volume> inside_mask = mask != nullptr ? std::optional(masked(reference, *mask)) : std::nullopt;
+  const Volume& evaluated = inside_mask ? *inside_mask : reference;
+  const bool choosing = EPIDWATCH_HAS_CUDA && device == Device::automatic;
+  const std::size_t points = count_voxels(evaluated, maxima, float(rules.cutoff_gy), choosing ? SIZE_MAX : 1);
+  if (points == 0) {
+    refuse("no reference voxel{} reaches the cut-off of {:.4g} Gy, so there is nothing to compare",
+           inside_mask ? " inside the mask" : "", rules.cutoff_gy);
+  }
+  map.device = choose_device(device, double(points) * cpu_seconds_per_point / thread_count());
+  if (search_on(map.device, evaluated, searched, rules, map.gamma.values)) settle_marks(map, float(rules.cap));
+  map.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  return map;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "gamma/search/problem.h"
+
+namespace epidwatch::search {
+
+/// Searches in float32, and writes outcome() or uncovered_mark for each evaluated voxel into a map that holds NaN.
+/// Returns whether it left any marks.
+using BackEnd = std::function<bool(Problem&, std::span<float> map)>;
+
+using PoolSearcher = void (*)(const Field<float>&, CpuPool&, int points);
+
+/// Runs on any processor.
+void search_portably(const Field<float>& field, CpuPool& pool, int points);
+PoolSearcher fastest_pool_searcher();
+
+bool search_on_cpu(Problem& problem, std::span<float> map, PoolSearcher searcher = fastest_pool_searcher());
+
+/// These two exist in a CUDA build only. The memory counts what earlier searches have kept.
+bool search_on_gpu(Problem& problem, std::span<float> map);
+std::size_t usable_gpu_bytes();
+
+/// Searches the points that hold redo_mark again, in float64.
+void redo_precisely(Problem& problem, std::span<float> map);
+
+/// Runs the back end and redoes what it could not prove. Marks for uncovered and unproven points may remain, and
+/// the result says so. A pair that would need more than `bytes` on the back end is cut into slabs.
+bool search_in_slabs(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
+                     std::size_t bytes, std::span<float> map);
+
+}  // namespace epidwatch::search

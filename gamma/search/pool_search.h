@@ -1,0 +1,306 @@
+#pragma once
+
+#include "gamma/search/probe.h"
+
+namespace epidwatch::search {
+
+/// Branch and bound for the points of a pool. Their open boxes wait on three stacks, so that all lanes can take the
+/// same step whichever point a box belongs to:
+///   nodes   2 x 2 x 2 nodes of the pyramid, judged by distance and dose range;
+///   blocks  2 x 2 x 2 cells, judged by that and by the dual bound at the point's best multiplier;
+///   boxes   a cell or a part of one, which is solved, and halved if its own dual bound leaves it open.
+/// The result depends on the pool's points and the number of lanes, and on nothing else.
+template <class Lanes, class PoolType>
+class PoolSearch {
+ public:
+  using T = typename Lanes::Scalar;
+
+  EPIDWATCH_INLINE PoolSearch(const Field<T>& field, PoolType& pool) : field_(field), pool_(pool) {}
+
+  EPIDWATCH_INLINE void run(int points) {
+    for (int first = 0; first < points; first += width) start(first, points);
+    // Charging each box to its point takes time, so it begins only once the pool has proved hard.
+    uncharged_ = points * (field_.budget / 512);
+    while (nodes_ + blocks_ + boxes_ > 0) {
+      Lanes::meet();
+      if (boxes_ >= width || nodes_ + blocks_ == 0) {
+        solve_boxes();
+      } else if (blocks_ >= width || nodes_ == 0) {
+        open_blocks();
+      } else {
+        open_nodes();
+      }
+    }
+    Lanes::meet();
+  }
+
+ private:
+  using Real = typename Lanes::Real;
+  using Int = typename Lanes::Int;
+  using Mask = typename Lanes::Mask;
+  using Word = typename PoolType::Word;
+  static constexpr int width = Lanes::width;
+
+  // A box's words are x | y << 16, then z | level << 14 | owner << 18, then its part of the cell. That is a number
+  // per axis: 1 for the whole, and 2n and 2n + 1 for the halves of n.
+  static constexpr int y_shift = 16, level_shift = 14, owner_shift = 18, coordinate_mask = (1 << level_shift) - 1;
+  static constexpr int part_bits = sizeof(Word) == 4 ? 10 : 20;
+  static constexpr Word part_mask = (Word{1} << part_bits) - 1;
+  static constexpr Word whole_cell = 1 | Word{1} << part_bits | Word{1} << 2 * part_bits;
+
+  struct Item {
+    Mask live;
+    Int word[3], at[3], owner;
+  };
+
+  template <int words, int capacity>
+  EPIDWATCH_INLINE static void push(Stack<Word, words, capacity>& stack, int& size, Mask chosen, Int xy, Int rest,
+                                    Int part = Int{}) {
+    Lanes::pack(stack.word[0] + size, chosen, xy);
+    Lanes::pack(stack.word[1] + size, chosen, rest);
+    if constexpr (words == 3) Lanes::pack(stack.word[2] + size, chosen, part);
+    size += Lanes::count(chosen);
+  }
+
+  /// Takes a box for each lane, or fewer if their children might not fit. Taken one at a time, boxes that each add
+  /// `growth` to the stack add at most `growth * depth` in all, and that room is kept free. Idle lanes get zeros.
+  template <int growth, int depth, int words, int capacity>
+  EPIDWATCH_INLINE Item pop(Stack<Word, words, capacity>& stack, int& size) {
+    int taken = least(size, width);
+    if constexpr (growth > 0) taken = clamp((capacity - growth * depth - size) / growth, 1, taken);
+    size -= taken;
+    Item item;
+    item.live = Lanes::lane() < taken;
+    EPIDWATCH_UNROLL
+    for (int i = 0; i < words; ++i) item.word[i] = item.live ? Lanes::load(stack.word[i] + size) : Int{};
+    item.at[0] = item.word[0] & coordinate_mask;
+    item.at[1] = item.word[0] >> y_shift;
+    item.at[2] = item.word[1] & coordinate_mask;
+    item.owner = item.word[1] >> owner_shift;
+    if (uncharged_ > 0) {
+      uncharged_ -= taken;
+    } else {
+      Lanes::in_turn(item.live, item.owner, [&](int lane) {
+        const auto owner = Lanes::of_lane(item.owner, lane);
+        if (++pool_.spent[owner] > field_.budget && pool_.points[owner].bar > 0)
+          pool_.points[owner].bar = out_of_budget;
+      });
+    }
+    return item;
+  }
+
+  EPIDWATCH_INLINE void keep(const Probe<Lanes>& probe, int lane, Point<T>& point) {
+    point.best = Lanes::of_lane(probe.best, lane);
+    point.bar = Lanes::of_lane(probe.bar, lane);
+    point.multiplier = Lanes::of_lane(probe.multiplier, lane);
+  }
+
+  /// Guesses, then opens the smallest 2 x 2 x 2 cells or nodes that hold every position that could do better.
+  EPIDWATCH_INLINE void start(int first, int points) {
+    const Mask live = Lanes::lane() + first < points;
+    const Int owner = live ? Lanes::lane() + first : all<Int>(first);
+    Probe<Lanes> probe(field_, pool_.points, owner);
+    probe.guess();
+    Lanes::meet();
+    Lanes::in_turn(live, owner, [&](int lane) {
+      keep(probe, lane, pool_.points[Lanes::of_lane(owner, lane)]);
+      pool_.spent[Lanes::of_lane(owner, lane)] = 0;
+    });
+
+    const Real reach = Lanes::sqrt(probe.bar);
+    Int low[3], high[3], level{};
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) low[axis] = probe.locate(axis, -reach), high[axis] = probe.locate(axis, reach);
+    while (true) {
+      const Mask wide = most(most(high[0] - low[0], high[1] - low[1]), high[2] - low[2]) > 1;
+      if (Lanes::count(wide) == 0) break;
+      level += wide & 1;
+      EPIDWATCH_UNROLL
+      for (int axis = 0; axis < 3; ++axis) {
+        low[axis] = wide ? low[axis] >> 1 : low[axis];
+        high[axis] = wide ? high[axis] >> 1 : high[axis];
+      }
+    }
+    const Mask open = live & (probe.bar > Real{});
+    const Int xy = low[0] | low[1] << y_shift, rest = low[2] | level << level_shift | owner << owner_shift;
+    push(pool_.blocks, blocks_, open & (level == 0), xy, rest);
+    push(pool_.nodes, nodes_, open & (level > 0), xy, rest);
+  }
+
+  EPIDWATCH_INLINE void open_nodes() {
+    const Item item = pop<7, max_levels>(pool_.nodes, nodes_);
+    const Probe<Lanes> probe(field_, pool_.points, item.owner);
+    const Int level = item.word[1] >> level_shift & 15;
+    Int first, row, plane;
+    Lanes::template gather<1>(field_.pyramid.start, level, &first);
+    Lanes::template gather<1>(field_.pyramid.row, level, &row);
+    Lanes::template gather<1>(field_.pyramid.plane, level, &plane);
+
+    // Along each axis the farther node goes first, so that the nearest ends on top of the stack.
+    Int node[3][2];
+    Real distance[3][2];
+    Mask flipped[3];
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const Int at = item.at[axis];
+      const Real middle = probe.edge(axis, (at + 1) << level);
+      const Real below = gap_squared(probe.edge(axis, at << level), middle);
+      const Real above = gap_squared(middle, probe.edge(axis, (at + 2) << level));
+      flipped[axis] = below < above;
+      node[axis][0] = at + (flipped[axis] & 1), node[axis][1] = at + 1 - (flipped[axis] & 1);
+      distance[axis][0] = most(below, above), distance[axis][1] = least(below, above);
+    }
+    const Real bar = item.live ? probe.bar : Real{};
+    const Mask last_level = level == 1;
+    const Int rest = (level - 1) << level_shift | item.owner << owner_shift;
+    EPIDWATCH_UNROLL
+    for (int pair = 0; pair < 4; ++pair) {
+      const int y = pair & 1, z = pair >> 1;
+      Real range[4];
+      Lanes::template gather<4>(&field_.ranges->low, 2 * (first + item.at[0] + node[1][y] * row + node[2][z] * plane),
+                                range);
+      const Real below = gap_squared(probe.difference(range[0]), probe.difference(range[1]));
+      const Real above = gap_squared(probe.difference(range[2]), probe.difference(range[3]));
+      const Real gap[2] = {flipped[0] ? above : below, flipped[0] ? below : above};
+      EPIDWATCH_UNROLL
+      for (int x = 0; x < 2; ++x) {
+        const Mask open = gap[x] + distance[0][x] + (distance[1][y] + distance[2][z]) < bar;
+        const Int xy = (node[0][x] | node[1][y] << y_shift) << 1, child = node[2][z] << 1 | rest;
+        push(pool_.blocks, blocks_, open & last_level, xy, child);
+        push(pool_.nodes, nodes_, open & (last_level == 0), xy, child);
+      }
+    }
+  }
+
+  /// Lower bounds for two cells or rows of cells that share a face.
+  struct Bounds {
+    Real low, high, dual;
+
+    EPIDWATCH_INLINE Bounds across(const Span<Real>& span, const Bounds& next) const {
+      return {least(low, next.low), most(high, next.high), span.least_over(dual, next.dual)};
+    }
+  };
+
+  EPIDWATCH_INLINE void open_blocks() {
+    Item item = pop<0, 0>(pool_.blocks, blocks_);
+    const Probe<Lanes> probe(field_, pool_.points, item.owner);
+    Span<Real> span[3][2];
+    Real distance[3][2];
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const Int at = item.at[axis] = least(item.at[axis], all<Int>(most(field_.cells[axis] - 2, 0)));
+      const Real edge[3] = {probe.edge(axis, at), probe.edge(axis, at + 1), probe.edge(axis, at + 2)};
+      EPIDWATCH_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        span[axis][i] = Span<Real>::between(edge[i], edge[i + 1]);
+        distance[axis][i] = i < field_.cells[axis] ? gap_squared(edge[i], edge[i + 1]) : all<Real>(infinity);
+      }
+    }
+
+    // Corners::dual_bound and Corners::extremes, with each edge and face shared between the cells beside it.
+    const Int first = probe.index(item.at);
+    Bounds faces[3][2][2];
+    EPIDWATCH_UNROLL
+    for (int z = 0; z < 3; ++z) {
+      Bounds edges[3][2];
+      EPIDWATCH_UNROLL
+      for (int y = 0; y < 3; ++y) {
+        Real dose[3];
+        Bounds voxel[3];
+        Lanes::template gather<3>(field_.dose + field_.step[1][y] + field_.step[2][z], first, dose);
+        EPIDWATCH_UNROLL
+        for (int x = 0; x < 3; ++x) {
+          voxel[x] = {dose[x], dose[x], (dose[x] - probe.dose) * (2 * probe.multiplier * probe.scale)};
+        }
+        EPIDWATCH_UNROLL
+        for (int x = 0; x < 2; ++x) edges[y][x] = voxel[x].across(span[0][x], voxel[x + 1]);
+      }
+      EPIDWATCH_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int x = i & 1, y = i >> 1;
+        faces[z][y][x] = edges[y][x].across(span[1][y], edges[y + 1][x]);
+      }
+    }
+
+    const Real bar = item.live ? probe.bar : Real{}, dual_bar = bar + probe.multiplier * probe.multiplier;
+    const Int xy = item.at[0] | item.at[1] << y_shift, rest = item.at[2] | item.owner << owner_shift;
+    EPIDWATCH_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const int x = i & 1, y = i >> 1 & 1, z = i >> 2;
+      const Bounds cell = faces[z][y][x].across(span[2][z], faces[z + 1][y][x]);
+      const Real low = probe.difference(cell.low), high = probe.difference(cell.high);
+      const Mask near = gap_squared(low, high) + distance[0][x] + distance[1][y] + distance[2][z] < bar;
+      const Mask open = near & ((cell.dual < dual_bar) | (most(-low, high) > steepest<T>));
+      push(pool_.boxes, boxes_, open, xy + (x | y << y_shift), rest + z, all<Int>(whole_cell));
+    }
+  }
+
+  EPIDWATCH_INLINE void solve_boxes() {
+    const Item item = pop<1, 3 * part_bits>(pool_.boxes, boxes_);
+    Probe<Lanes> probe(field_, pool_.points, item.owner);
+    Corners<Real> corners;
+    const Mask usable = probe.read(item.at, corners);
+
+    // The box is its part of the cell, less what lies too far along any axis to do better.
+    const Real reach = Lanes::sqrt(most(probe.bar, Real{}));
+    Span<Real> box[3];
+    Int part[3];
+    Real share[3], distance{};
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto cell = Span<Real>::between(probe.edge(axis, item.at[axis]), probe.edge(axis, item.at[axis] + 1));
+      part[axis] = most(item.word[2] >> axis * part_bits & part_mask, all<Int>(1));
+      const Real number = Lanes::to_real(part[axis]), size = 1 / Lanes::power_of_two(number);
+      const Real first = number * size - 1, last = first + size;
+      const Real from = clamp(cell.share(-reach), first, last), to = clamp(cell.share(reach), first, last);
+      corners.cut(axis, from, to);
+      box[axis] = Span<Real>::between(cell.at(from), cell.at(to));
+      distance += gap_squared(cell.at(from), cell.at(to));
+      share[axis] = all<Real>(0.5F);
+    }
+
+    const Real before = probe.best;
+    const Real multiplier = clamp(probe.descend(usable, corners, box, share), -reach, reach);
+    probe.lower_bar();
+    Real low, high;
+    corners.extremes(low, high);
+    const Real bound = most(corners.dual_bound(box, multiplier), distance + gap_squared(low, high));
+    const Mask open = item.live & (probe.bar > Real{}) & ((bound < probe.bar) | (usable == 0));
+    Lanes::meet();
+    Lanes::in_turn(item.live & (probe.best < before), item.owner, [&](int lane) {
+      Point<T>& point = pool_.points[Lanes::of_lane(item.owner, lane)];
+      if (point.bar > 0 && Lanes::of_lane(probe.best, lane) < point.best) keep(probe, lane, point);
+    });
+    if (Lanes::count(open) > 0) halve(item, open, usable, corners, box, part);
+  }
+
+  /// The bounds are exact where e is linear, so the cut goes across the axis that is most twisted and widest.
+  EPIDWATCH_INLINE void halve(const Item& item, Mask open, Mask usable, const Corners<Real>& corners,
+                              const Span<Real>* box, const Int* part) {
+    const Real twist[3] = {corners.twist(0), corners.twist(1), corners.twist(2)};
+    Real top_score = all<Real>(-1.F);
+    Int number{}, shift{};
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const Real score = box[axis].width * (twist[(axis + 1) % 3] + twist[(axis + 2) % 3] + T(slack));
+      const Mask better = score > top_score;
+      top_score = better ? score : top_score;
+      number = better ? part[axis] : number;
+      shift = better ? all<Int>(axis * part_bits) : shift;
+    }
+    const Mask divisible = usable & (number <= part_mask / 2);
+    Lanes::in_turn(open & (divisible == 0), item.owner, [&](int lane) {
+      Point<T>& point = pool_.points[Lanes::of_lane(item.owner, lane)];
+      if (point.bar > 0) point.bar = out_of_precision;
+    });
+    const Int lower_half = item.word[2] + (number << shift), upper_half = lower_half + (all<Int>(1) << shift);
+    push(pool_.boxes, boxes_, open & divisible, item.word[0], item.word[1], lower_half);
+    push(pool_.boxes, boxes_, open & divisible, item.word[0], item.word[1], upper_half);
+  }
+
+  const Field<T>& field_;
+  PoolType& pool_;
+  int nodes_ = 0, blocks_ = 0, boxes_ = 0, uncharged_ = 0;
+};
+
+}  // namespace epidwatch::search

@@ -1,0 +1,97 @@
+#include "gamma/search/problem.h"
+
+#include <algorithm>
+
+#include "gamma/search/pyramid.h"
+#include "volume/parallel.h"
+
+namespace epidwatch::search {
+namespace {
+
+constexpr int shortest_row = 3;  // The search reads three voxels of a row at once.
+
+std::vector<float> with_wider_rows(const Volume& volume) {
+  const int length = volume.grid.size(0);
+  std::vector<float> values;
+  for (std::size_t row = 0; row < volume.values.size(); row += length) {
+    for (int i = 0; i < shortest_row; ++i) values.push_back(volume.values[row + std::min(i, length - 1)]);
+  }
+  return values;
+}
+
+/// The greatest gamma whose positions T holds to 0.0004 DTA. A point's own position rounds with the grid's extent,
+/// and positions relative to it round with gamma and the size of a cell.
+template <class T>
+T trusted_gamma(const Grid& grid, double dta_mm) {
+  const double limit = 1 / (4096 * double{std::numeric_limits<T>::epsilon()});
+  double extent_mm = 0, widest_mm = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    extent_mm = std::max(extent_mm, grid.offset_mm(axis, grid.size(axis) - 1));
+    for (int i = 1; i < grid.size(axis); ++i) {
+      widest_mm = std::max(widest_mm, grid.offset_mm(axis, i) - grid.offset_mm(axis, i - 1));
+    }
+  }
+  return T(extent_mm / dta_mm <= limit ? limit / 16 - widest_mm / dta_mm : -1);
+}
+
+template <class T>
+Field<T> lay_out(const Grid& grid, const float* dose, const Rules& rules, std::vector<T>& planes) {
+  Field<T> field{
+      .dose = dose, .cap = T(rules.cap), .trusted_gamma = trusted_gamma<T>(grid, rules.dta_mm), .budget = rules.budget};
+  for (int axis = 0, stride = 1; axis < 3; ++axis) {
+    const int size = grid.size(axis);
+    field.cells[axis] = std::max(size - 1, 1);
+    for (int i = 0; i < 3; ++i) field.step[axis][i] = std::min(i, size - 1) * stride;
+    stride *= axis == 0 ? std::max(size, shortest_row) : size;
+    field.spacing[axis] = T(size > 1 ? grid.spacing_mm(axis) / rules.dta_mm : 0);
+    field.inverse_spacing[axis] = T(size > 1 ? rules.dta_mm / grid.spacing_mm(axis) : 0);
+  }
+  if (!grid.even()) {
+    for (int k = 0; k < grid.size(2); ++k) planes.push_back(T(grid.offset_mm(2, k) * (1 / rules.dta_mm)));
+    field.planes = planes.data();
+  }
+  field.pyramid = pyramid_layout(field.cells);
+  return field;
+}
+
+}  // namespace
+
+Problem::Problem(const Volume& reference, const Volume& searched, const Rules& rules) {
+  const Grid &from = reference.grid, &to = searched.grid;
+  if (to.size(0) < shortest_row) widened_dose_ = with_wider_rows(searched);
+  const std::vector<float>& dose = widened_dose_.empty() ? searched.values : widened_dose_;
+  dose_count_ = dose.size();
+  field_ = lay_out(to, dose.data(), rules, planes_);
+  precise_field_ = lay_out(to, dose.data(), rules, precise_planes_);
+
+  for (int k = 0; k < from.size(2); ++k) {
+    const Vec3 start_mm = to.local_mm(from.position_mm({0, 0, k}));
+    plane_start_.insert(plane_start_.end(), {start_mm.x, start_mm.y, start_mm.z});
+  }
+  points_ = {.dose = reference.values.data(),
+             .on_voxels = to.even() && same_grid(from, to),
+             .plane_start = plane_start_.data(),
+             .snap_mm = same_position_mm,
+             .uneven = !to.even(),
+             .cutoff = float(rules.cutoff_gy),
+             .tolerance = rules.tolerance_gy,
+             .local_share = rules.local_share};
+  for (int axis = 0; axis < 3; ++axis) {
+    points_.size[axis] = from.size(axis);
+    points_.along_row[axis] = from.spacing_mm(0) * dot(from.axes()[0], to.axes()[axis]);
+    points_.along_column[axis] = from.spacing_mm(1) * dot(from.axes()[1], to.axes()[axis]);
+    points_.extent_mm[axis] = to.offset_mm(axis, to.size(axis) - 1);
+    points_.per_mm[axis] = 1 / (axis == 2 && !to.even() ? rules.dta_mm : to.spacing_mm(axis));
+  }
+}
+
+void Problem::build_pyramid() {
+  if (ranges_) return;
+  ranges_ = std::make_unique_for_overwrite<Range[]>(field_.pyramid.start[field_.pyramid.top + 1]);
+  field_.ranges = precise_field_.ranges = ranges_.get();
+  parallel_for(nodes_along(field_.cells[2], 1) + 1,
+               [&](std::size_t z) { fill_first_level(field_, int(z), ranges_.get()); });
+  fill_upper_levels(field_, ranges_.get());
+}
+
+}  // namespace epidwatch::search

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gamma/search/job.h"
+#include "volume/volume.h"
+
+namespace epidwatch::search {
+
+/// The criteria, with percentages turned into doses.
+struct Rules {
+  double dta_mm = 0, cap = 0, cutoff_gy = 0;
+  double tolerance_gy = 0, local_share = 0;  ///< As in Points.
+  int budget = 1 << 17;
+};
+
+/// Two doses laid out for the search. It refers to both, and they must outlive it.
+class Problem {
+ public:
+  /// Reference voxels that hold NaN are not evaluated.
+  Problem(const Volume& reference, const Volume& searched, const Rules& rules);
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+
+  const Points& points() const { return points_; }
+
+  /// The fields have no ranges before build_pyramid.
+  const Field<float>& field() const { return field_; }
+
+  const Field<double>& precise_field() const { return precise_field_; }
+
+  /// How many values field().dose points to.
+  std::size_t dose_count() const { return dose_count_; }
+
+  void build_pyramid();
+
+ private:
+  std::vector<float> widened_dose_, planes_;
+  std::vector<double> precise_planes_, plane_start_;
+  std::unique_ptr<Range[]> ranges_;
+  std::size_t dose_count_;
+  Points points_{};
+  Field<float> field_{};
+  Field<double> precise_field_{};
+};
+
+}  // namespace epidwatch::search

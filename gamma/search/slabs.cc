@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cmath>
+
+#include "gamma/search/back_ends.h"
+#include "volume/error.h"
+
+namespace epidwatch::search {
+namespace {
+
+struct Box {
+  Index3 first{}, size{};
+};
+
+/// A bound on the back end's memory: the reference, the searched dose with short rows widened, and its pyramid.
+std::size_t bytes_needed(Index3 reference, Index3 searched) {
+  const auto voxels = [](Index3 size, int more) {
+    return std::size_t(size[0] + more) * (size[1] + more) * (size[2] + more);
+  };
+  return sizeof(float) * (voxels(reference, 0) + voxels(searched, 4) * 3 / 2);
+}
+
+/// Calls visit(index in the grid, index in the box) for the first voxel of each row of the box.
+template <class Visit>
+void for_each_row(const Grid& grid, const Box& box, Visit&& visit) {
+  std::size_t in_box = 0;
+  for (int k = box.first[2]; k < box.first[2] + box.size[2]; ++k) {
+    for (int j = box.first[1]; j < box.first[1] + box.size[1]; ++j, in_box += box.size[0]) {
+      visit(grid.index(box.first[0], j, k), in_box);
+    }
+  }
+}
+
+Volume cut_out(const Volume& volume, const Box& box) {
+  const Grid& grid = volume.grid;
+  std::vector<double> planes_mm(box.size[2]);
+  for (int k = 0; k < box.size[2]; ++k) planes_mm[k] = grid.offset_mm(2, box.first[2] + k);
+  Volume part{Grid::of_planes(grid.position_mm({box.first[0], box.first[1], 0}), {box.size[0], box.size[1]},
+                              {grid.spacing_mm(0), grid.spacing_mm(1)}, planes_mm, grid.axes())};
+  part.values.resize(part.grid.voxels());
+  for_each_row(grid, box, [&](std::size_t in_grid, std::size_t in_box) {
+    std::copy_n(&volume.values[in_grid], box.size[0], &part.values[in_box]);
+  });
+  return part;
+}
+
+/// The searched voxels that can matter to a box of the reference.
+Box within_reach(const Grid& reference, const Box& box, const Grid& searched, double reach_mm) {
+  Box result;
+  for (int axis = 0; axis < 3; ++axis) {
+    double low_mm = infinity, high_mm = -infinity;
+    for (int corner = 0; corner < 8; ++corner) {
+      Index3 voxel = box.first;
+      for (int a = 0; a < 3; ++a) voxel[a] += (corner >> a & 1) * (box.size[a] - 1);
+      const double mm = searched.local_mm(reference.position_mm(voxel))[axis];
+      low_mm = std::min(low_mm, mm);
+      high_mm = std::max(high_mm, mm);
+    }
+    const auto inside = [&](double index) { return int(std::clamp(index, 0.0, searched.size(axis) - 1.0)); };
+    result.first[axis] = inside(std::floor(searched.fractional_index(axis, low_mm - reach_mm)));
+    result.size[axis] = inside(std::ceil(searched.fractional_index(axis, high_mm + reach_mm))) - result.first[axis] + 1;
+  }
+  return result;
+}
+
+bool search_whole(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
+                  std::span<float> map) {
+  Problem problem(reference, searched, rules);
+  if (!back_end(problem, map)) return false;
+  redo_precisely(problem, map);
+  return true;
+}
+
+}  // namespace
+
+bool search_in_slabs(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
+                     std::size_t bytes, std::span<float> map) {
+  if (bytes_needed(reference.grid.size(), searched.grid.size()) <= bytes) {
+    return search_whole(reference, searched, rules, back_end, map);
+  }
+  bool marked = false;
+  for (std::vector<Box> waiting{{.size = reference.grid.size()}}; !waiting.empty();) {
+    Box box = waiting.back();
+    waiting.pop_back();
+    const Box near = within_reach(reference.grid, box, searched.grid, rules.cap * rules.dta_mm);
+    if (bytes_needed(box.size, near.size) > bytes) {
+      const auto axis = std::ranges::max_element(box.size) - box.size.begin();
+      if (box.size[axis] == 1) throw DeviceError("the GPU has too little free memory for even a slab of this dose");
+      Box other = box;
+      box.size[axis] /= 2;
+      other.first[axis] += box.size[axis];
+      other.size[axis] -= box.size[axis];
+      waiting.insert(waiting.end(), {box, other});
+      continue;
+    }
+    const Volume slab = cut_out(reference, box);
+    std::vector<float> slab_map(slab.values.size(), not_evaluated);
+    marked |= search_whole(slab, cut_out(searched, near), rules, back_end, slab_map);
+    for_each_row(reference.grid, box, [&](std::size_t in_grid, std::size_t in_box) {
+      std::copy_n(&slab_map[in_box], box.size[0], &map[in_grid]);
+    });
+  }
+  return marked;
+}
+
+}  // namespace epidwatch::search

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "gamma/search/lanes.h"
+
+namespace epidwatch::search {
+
+/// Float32 lanes for any processor, given two vector types. OneLane describes the operations.
+template <class Floats, class Ints>
+struct VectorLanes {
+  using Scalar = float;
+  using Real = Floats;
+  using Int = Ints;
+  using Mask = Int;
+  static constexpr int width = sizeof(Real) / sizeof(float);
+
+  template <class V>
+  EPIDWATCH_INLINE static auto of_lane(const V& value, int lane) {
+    return value[lane];
+  }
+
+  template <class V, class Make>
+  EPIDWATCH_INLINE static V each(const Make& make) {
+    V result{};
+#pragma GCC unroll 8
+    for (int lane = 0; lane < width; ++lane) result[lane] = make(lane);
+    return result;
+  }
+
+  EPIDWATCH_INLINE static Int lane() {
+    return each<Int>([](int lane) { return lane; });
+  }
+
+  EPIDWATCH_INLINE static Real to_real(Int value) { return __builtin_convertvector(value, Real); }
+
+  EPIDWATCH_INLINE static Int to_int(Real value) { return __builtin_convertvector(value, Int); }
+
+  EPIDWATCH_INLINE static Real sqrt(Real value) {
+    return each<Real>([&](int lane) { return __builtin_sqrtf(of_lane(value, lane)); });
+  }
+
+  EPIDWATCH_INLINE static Real power_of_two(Real value) {
+    return __builtin_bit_cast(Real, __builtin_bit_cast(Int, value) & 0x7f800000);
+  }
+
+  template <int count, class From, class To>
+  EPIDWATCH_INLINE static void gather(const From* values, Int index, To* result) {
+    for (int i = 0; i < count; ++i) result[i] = each<To>([&](int lane) { return values[of_lane(index, lane) + i]; });
+  }
+
+  EPIDWATCH_INLINE static Int load(const std::int32_t* words) {
+    Int result;
+    __builtin_memcpy(&result, words, sizeof result);
+    return result;
+  }
+
+  EPIDWATCH_INLINE static void pack(std::int32_t* words, Mask chosen, Int value) {
+    for (int lane = 0; lane < width; ++lane) {
+      *words = of_lane(value, lane);
+      words -= of_lane(chosen, lane);  // True is -1.
+    }
+  }
+
+  EPIDWATCH_INLINE static int count(Mask chosen) {
+    int result = 0;
+    for (int lane = 0; lane < width; ++lane) result -= of_lane(chosen, lane);
+    return result;
+  }
+
+  template <class Work>
+  EPIDWATCH_INLINE static void in_turn(Mask chosen, Int /*key*/, const Work& work) {
+    for (int lane = 0; lane < width; ++lane) {
+      if (of_lane(chosen, lane) != 0) work(lane);
+    }
+  }
+
+  EPIDWATCH_INLINE static void meet() {}
+};
+
+using Floats4 = float __attribute__((vector_size(16)));
+using Ints4 = std::int32_t __attribute__((vector_size(16)));
+
+}  // namespace epidwatch::search

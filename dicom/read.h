@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <variant>
 
 #include "model/ct.h"
@@ -26,6 +27,9 @@ class OtherModalityError : public InputError {
  public:
   using InputError::InputError;
 };
+
+/// Whether a file that starts with these bytes is DICOM. Give it 132.
+bool starts_like_dicom(std::string_view start);
 
 /// The readers throw InputError with the attribute, the value found and what to do. The caller adds the file's name.
 /// An all-zero dose is read: whether it is of use depends on its role.

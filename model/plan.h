@@ -37,6 +37,9 @@ struct Beam {
   std::vector<std::string> accessories;  ///< "wedge", "block", "compensator", "bolus", "applicator".
   std::vector<Collimator> collimators;
   std::vector<ControlPoint> control_points;
+  /// Angles and weights that the file leaves out, by attribute name. They read as 0, so a beam with any serves to
+  /// compare doses but not to calculate one.
+  std::vector<std::string> unstated;
 };
 
 struct PlannedBeam {
@@ -65,10 +68,17 @@ struct PlanOutline {
   std::vector<FractionGroup> groups;
 };
 
+/// What an object made from a plan must repeat, as DICOM spells it, to be filed with the same patient and study.
+struct StudyDetails {
+  std::string birth_date, sex, patient_id_issuer;
+  std::string date, time, id, accession_number, referring_physician;
+};
+
 struct Plan {
   Identity identity;
   PlanOutline outline;
   std::vector<Beam> beams;
+  StudyDetails study;
 };
 
 }  // namespace epidwatch

@@ -1,0 +1,84 @@
+#include "dicom/dose_file.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "dicom/read.h"
+#include "volume/input_file.h"
+#include "volume/metaimage.h"
+#include "volume/nrrd.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+Dose read_any_dose(const std::filesystem::path& file) {
+  const FileFormat format = file_format(file);
+  if (format == FileFormat::dicom) return read_dose(file);
+  return {.dose_gy = format == FileFormat::nrrd ? read_nrrd(file) : read_metaimage(file)};
+}
+
+/// Whether all values are finite and not negative, and some are positive. As unsigned integers, the bits of such
+/// floats lie below those of infinity, so one quick pass tells.
+bool is_plainly_sound(const std::vector<float>& values) {
+  std::uint32_t highest = 0;
+  for (const float value : values) highest = std::max(highest, std::bit_cast<std::uint32_t>(value));
+  return highest > 0 && highest < std::bit_cast<std::uint32_t>(std::numeric_limits<float>::infinity());
+}
+
+}  // namespace
+
+FileFormat file_format(const std::filesystem::path& file) {
+  const std::string start = InputFile(file).read_up_to(0, 1024);
+  if (starts_like_dicom(start)) return FileFormat::dicom;
+  if (starts_like_nrrd(start)) return FileFormat::nrrd;
+  if (starts_like_metaimage(start)) return FileFormat::metaimage;
+  const std::string extension = upper_case(file.extension().string());
+  if (extension == ".NRRD" || extension == ".NHDR") return FileFormat::nrrd;
+  return extension == ".MHA" || extension == ".MHD" ? FileFormat::metaimage : FileFormat::dicom;
+}
+
+Dose read_dose_file(const std::filesystem::path& file) {
+  return about(file.string(), [&] {
+    Dose dose = read_any_dose(file);
+    check_dose(dose.dose_gy);
+    return dose;
+  });
+}
+
+void check_dose(Volume& dose_gy) {
+  std::vector<float>& values = dose_gy.values;
+  if (is_plainly_sound(values)) return;
+  const auto not_finite = [](float value) { return !std::isfinite(value); };
+  if (const auto first = std::ranges::find_if(values, not_finite); first != values.end()) {
+    const Vec3 at_mm = dose_gy.grid.position_mm(dose_gy.grid.voxel(first - values.begin()));
+    refuse("the dose is not finite (NaN or infinite) in {} of its voxels, first at ({:g}, {:g}, {:g}) mm",
+           std::ranges::count_if(values, not_finite), at_mm.x, at_mm.y, at_mm.z);
+  }
+  const auto [lowest_gy, highest_gy] = std::ranges::minmax(values);
+  if (lowest_gy < -0.05 * highest_gy) {
+    refuse("it has negative dose, down to {} Gy; export the dose itself, not a difference", lowest_gy);
+  }
+  if (highest_gy == 0) refuse("the dose is all zero; calculate it before exporting");
+  for (float& value : values) value = value > 0 ? value : 0;
+}
+
+void check_comparable(const Dose& reference, const Dose& other) {
+  const Identity &a = reference.identity, &b = other.identity;
+  if (conflict(a.patient_id, b.patient_id)) {
+    refuse("the patient differs: PatientID is '{}' in the reference and '{}' in the other dose", a.patient_id,
+           b.patient_id);
+  }
+  if (conflict(a.frame_uid, b.frame_uid)) {
+    refuse("the frame of reference differs: {} in the reference and {} in the other dose; export both on one CT",
+           a.frame_uid, b.frame_uid);
+  }
+  if (!a.sop_uid.empty() && a.sop_uid == b.sop_uid &&
+      !(same_grid(reference.dose_gy.grid, other.dose_gy.grid) && reference.dose_gy.values == other.dose_gy.values)) {
+    refuse("same instance UID, other content: both doses have SOPInstanceUID {}; give a changed dose a new UID",
+           a.sop_uid);
+  }
+}
+
+}  // namespace epidwatch

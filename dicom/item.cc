@@ -1,0 +1,158 @@
+#include "dicom/item.h"
+
+#include <dcmtk/dcmdata/dcitem.h>
+#include <dcmtk/dcmdata/dcsequen.h>
+#include <dcmtk/dcmdata/dcspchrs.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+DcmElement* find(DcmItem& item, const DcmTagKey& tag) {
+  DcmElement* element = nullptr;
+  return item.findAndGetElement(tag, element).good() ? element : nullptr;
+}
+
+std::optional<std::string> to_utf8(const std::string& bytes, const std::string& character_set) {
+  DcmSpecificCharacterSet converter;
+  OFString result;
+  if (converter.selectCharacterSet(character_set.c_str()).bad() ||
+      converter.convertString(bytes.data(), bytes.size(), result, "\\^=").bad()) {
+    return {};
+  }
+  return std::string(result.c_str(), result.size());
+}
+
+/// By the table of well-formed sequences in RFC 3629.
+bool is_utf8(std::string_view text) {
+  for (std::size_t i = 0; i < text.size();) {
+    const unsigned char lead = text[i++];
+    if (lead < 0x80) continue;
+    if (lead < 0xc2 || lead > 0xf4) return false;
+    unsigned char low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    unsigned char high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    for (int more = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3; more > 0; --more, low = 0x80, high = 0xbf) {
+      const unsigned char next = i < text.size() ? text[i++] : 0;
+      if (next < low || next > high) return false;
+    }
+  }
+  return true;
+}
+
+/// Text that does not fit its declared character set is taken as UTF-8 if it is that, and else as Latin-1, which
+/// fits any bytes. Writers often label UTF-8 as Latin-1, and real Latin-1 is next to never valid UTF-8.
+std::string decoded(const std::string& bytes, const std::string& character_set) {
+  const std::string latin1 = "ISO_IR 100";
+  if (character_set != latin1) {
+    if (const auto text = to_utf8(bytes, character_set); text && is_utf8(*text)) return *text;
+  }
+  return is_utf8(bytes) ? bytes : to_utf8(bytes, latin1).value_or(excerpt(bytes));
+}
+
+}  // namespace
+
+std::string tag_name(const DcmTagKey& tag) {
+  return fmt::format("{} ({:04X},{:04X})", tag.isPrivate() ? "private attribute" : DcmTag(tag).getTagName(),
+                     tag.getGroup(), tag.getElement());
+}
+
+std::string Item::bytes(const DcmTagKey& tag) const {
+  DcmElement* element = find(*item_, tag);
+  if (!element || !element->isLeaf() || element->getLengthField() == 0) return {};
+  char* text = nullptr;
+  Uint32 length = 0;
+  Uint8* unknown = nullptr;
+  OFString spelled;
+  if (element->isaString()) {
+    if (element->getString(text, length).good()) return std::string(trimmed({text, text ? length : 0}));
+  } else if (element->getVR() == EVR_UN || element->getVR() == EVR_UNKNOWN || element->getVR() == EVR_OB) {
+    if (element->getUint8Array(unknown).good() && unknown) {
+      return std::string(trimmed({reinterpret_cast<const char*>(unknown), element->getLengthField()}));
+    }
+  } else if (element->getOFStringArray(spelled).good()) {
+    return spelled.c_str();
+  }
+  refuse("{} cannot be read: the file is damaged", tag_name(tag));
+}
+
+bool Item::has(const DcmTagKey& tag) const { return item_->tagExistsWithValue(tag); }
+
+std::string Item::text(const DcmTagKey& tag) const {
+  constexpr std::size_t longest = 1024;
+  constexpr char escape = 0x1b;
+  std::string value = bytes(tag);
+  if (value.size() > longest) value.resize(longest);
+  if (std::ranges::any_of(value, [](unsigned char c) { return c > '~' || c == escape; })) {
+    DcmItem* owner = item_;
+    while (!owner->tagExists(DCM_SpecificCharacterSet) && owner->getParentItem()) owner = owner->getParentItem();
+    value = decoded(value, Item(*owner).bytes(DCM_SpecificCharacterSet));
+  }
+  return printable(value);
+}
+
+std::string Item::code(const DcmTagKey& tag) const { return upper_case(text(tag)); }
+
+std::vector<double> Item::numbers(const DcmTagKey& tag) const {
+  const std::string text = bytes(tag);
+  std::vector<double> values;
+  if (text.find_first_not_of("\\ ") == std::string::npos) return values;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find('\\', start), text.size());
+    const std::string_view piece(text.data() + start, end - start);
+    const auto value = parse_double(piece);
+    // The name costs a search of the dictionary, so it is looked up for the refusal alone.
+    values.push_back(value && std::isfinite(*value) ? *value : finite_number(tag_name(tag), piece));
+    start = end + 1;
+  }
+  return values;
+}
+
+std::vector<double> Item::numbers(const DcmTagKey& tag, std::size_t count) const {
+  std::vector<double> values = numbers(tag);
+  if (!values.empty() && values.size() != count) {
+    refuse("{} has {} values where {} belong", tag_name(tag), values.size(), count);
+  }
+  return values;
+}
+
+std::optional<double> Item::number(const DcmTagKey& tag) const {
+  const auto value = array<1>(tag);
+  return value ? std::optional(value->front()) : std::nullopt;
+}
+
+std::optional<int> Item::integer(const DcmTagKey& tag) const {
+  const auto value = number(tag);
+  return value ? std::optional(whole_number(tag_name(tag), *value)) : std::nullopt;
+}
+
+std::optional<int> Item::ordinal(const DcmTagKey& tag) const {
+  const auto value = integer(tag);
+  return value > 0 ? value : std::nullopt;
+}
+
+std::optional<Vec3> Item::point(const DcmTagKey& tag) const {
+  const auto value = array<3>(tag);
+  return value ? std::optional(Vec3{(*value)[0], (*value)[1], (*value)[2]}) : std::nullopt;
+}
+
+std::vector<Item> Item::items(const DcmTagKey& sequence) const {
+  std::vector<Item> result;
+  DcmElement* element = find(*item_, sequence);
+  if (!element || element->getLengthField() == 0) return result;
+  if (element->ident() != EVR_SQ) refuse("{} is not a sequence: the file is damaged", tag_name(sequence));
+  for (DcmObject* item = element->nextInContainer(nullptr); item; item = element->nextInContainer(item)) {
+    result.emplace_back(*static_cast<DcmItem*>(item));
+  }
+  return result;
+}
+
+std::string Item::text_in(const DcmTagKey& sequence, const DcmTagKey& tag) const {
+  const std::vector<Item> all = items(sequence);
+  return all.empty() ? "" : all.front().text(tag);
+}
+
+}  // namespace epidwatch

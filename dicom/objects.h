@@ -1,0 +1,25 @@
+#pragma once
+
+#include "dicom/item.h"
+#include "dicom/read.h"
+
+namespace epidwatch {
+
+/// From a parsed data set to validated values. Each is defined in the file of its object.
+Identity identity_from(const Item& data);
+Dose dose_from(const Item& data);
+Plan plan_from(const Item& data);
+Beam beam_from(const Item& item);
+StructureSet structure_set_from(const Item& data);
+TreatmentRecord treatment_record_from(const Item& data);
+PortalImage portal_image_from(const Item& data);
+CtSlice ct_slice_from(const Item& data);
+Registration registration_from(const Item& data);
+
+/// The moment in a date and a time attribute of `item`, in the zone that `data` names. Absent if either is malformed.
+std::optional<Time> time_from(const Item& data, const Item& item, const DcmTagKey& date, const DcmTagKey& time);
+
+/// Whether the metersets of a beam, an image or a record are monitor units, and not minutes.
+inline bool counts_mu(const Item& item) { return item.code(DCM_PrimaryDosimeterUnit) != "MINUTE"; }
+
+}  // namespace epidwatch

@@ -1,0 +1,121 @@
+#include "dicom/parsed_file.h"
+
+#include <dcmtk/dcmdata/dcdict.h>
+#include <dcmtk/dcmdata/dcfilefo.h>
+#include <dcmtk/dcmdata/dcistrmf.h>
+#include <dcmtk/dcmdata/dcmetinf.h>
+#include <dcmtk/dcmjpeg/djdecode.h>
+
+#include <mutex>
+
+#include "dicom/read.h"
+#include "volume/input_file.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::size_t max_elements = 4'000'000;
+constexpr std::uintptr_t max_parser_stack_bytes = 64 << 10;
+constexpr Uint32 largest_value_read_at_once = 256 << 10;
+
+/// DCMTK's parser has no limits, but it asks its stream for the status at each level of nesting and sets a mark
+/// at each element. This stream fails once a limit is passed, which unwinds the parser in good order.
+class LimitedStream : public DcmInputFileStream {
+ public:
+  explicit LimitedStream(const std::filesystem::path& path) : DcmInputFileStream(path.c_str()) {}
+
+  const std::string& excess() const { return excess_; }
+
+  OFBool good() const override { return status().good(); }
+
+  OFCondition status() const override {
+    if (stack_position() + max_parser_stack_bytes < stack_at_start_) {
+      excess_ = "its sequences are nested too deeply; the limit is about 100 levels";
+    }
+    return excess_.empty() ? DcmInputFileStream::status() : EC_InvalidStream;
+  }
+
+  void mark() override {
+    if (++marks_ == max_elements) excess_ = fmt::format("it has too many attributes; the limit is {}", max_elements);
+    DcmInputFileStream::mark();
+  }
+
+  offile_off_t read(void* buffer, offile_off_t length) override {
+    if (std::uint64_t(tell() + length) <= max_file_bytes) return DcmInputFileStream::read(buffer, length);
+    excess_ = fmt::format("it inflates past the limit of {} GiB", max_file_bytes >> 30);
+    return 0;
+  }
+
+ private:
+  static std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
+
+  std::uintptr_t stack_at_start_ = stack_position();
+  std::size_t marks_ = 0;
+  mutable std::string excess_;
+};
+
+/// The first attribute whose value the parser did not finish.
+DcmObject* unfinished(DcmObject& container) {
+  for (DcmObject* part = container.nextInContainer(nullptr); part; part = container.nextInContainer(part)) {
+    if (part->transferState() != ERW_ready) return part;
+  }
+  return nullptr;
+}
+
+std::string describe_damage(DcmFileFormat& file, LimitedStream& stream, const OFCondition& outcome) {
+  if (!stream.excess().empty()) return stream.excess();
+  DcmObject* broken = unfinished(*file.getDataset());
+  if (outcome.good() && !broken) return {};
+  const std::string place = !broken                             ? "an attribute"
+                            : broken->getTag() == DCM_PixelData ? "the pixel data"
+                                                                : tag_name(broken->getTag());
+  if (outcome.good() || outcome == EC_StreamNotifyClient || stream.eos()) {
+    return fmt::format("the file is truncated: it ends inside {}; copy or send it again", place);
+  }
+  return fmt::format("the file is truncated or damaged in {} ({}); copy or send it again", place, outcome.text());
+}
+
+}  // namespace
+
+/// A file without the preamble starts with a low element of the file meta group or of group 8.
+bool starts_like_dicom(std::string_view start) {
+  if (start.size() >= 132 && start.substr(128, 4) == "DICM") return true;
+  if (start.size() < 8) return false;
+  const bool little_endian = (start[0] == 2 || start[0] == 8) && start[1] == 0 && start[3] == 0;
+  const bool big_endian = start[0] == 0 && start[1] == 8 && start[2] == 0;
+  return little_endian || big_endian;
+}
+
+void prepare_dcmtk() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    OFLog::getLogger("dcmtk.dcmdata").setLogLevel(OFLogger::OFF_LOG_LEVEL);
+    OFLog::getLogger("dcmtk.dcmjpeg").setLogLevel(OFLogger::OFF_LOG_LEVEL);
+    dcmEnableUnknownVRConversion.set(OFTrue);  // Values over 64 KiB arrive as UN.
+    DJDecoderRegistration::registerCodecs();
+  });
+  if (!dcmDataDict.isDictionaryLoaded()) {
+    throw std::runtime_error("DCMTK's data dictionary is missing: install it, or set DCMDICTPATH to its dicom.dic");
+  }
+}
+
+ParsedFile::ParsedFile(const std::filesystem::path& path) {
+  const std::string start = InputFile(path).read_up_to(0, 132);
+  if (start.empty()) throw NotDicomError("not DICOM: the file is empty");
+  if (!starts_like_dicom(start)) throw NotDicomError("not DICOM: it starts with no DICOM header or attribute");
+  prepare_dcmtk();
+  file_ = std::make_unique<DcmFileFormat>();
+  LimitedStream stream(std::filesystem::absolute(path));
+  file_->transferInit();
+  const OFCondition outcome = file_->read(stream, EXS_Unknown, EGL_noChange, largest_value_read_at_once);
+  damage_ = describe_damage(*file_, stream, outcome);
+  file_->transferEnd();
+}
+
+ParsedFile::~ParsedFile() = default;
+
+Item ParsedFile::data() const { return Item(*file_->getDataset()); }
+
+Item ParsedFile::meta() const { return Item(*file_->getMetaInfo()); }
+
+}  // namespace epidwatch

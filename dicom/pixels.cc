@@ -1,0 +1,206 @@
+#include "dicom/pixels.h"
+
+#include <dcmtk/dcmdata/dcdatset.h>
+#include <dcmtk/dcmdata/dcfcache.h>
+#include <dcmtk/dcmdata/dcpixel.h>
+#include <dcmtk/dcmdata/dcpixseq.h>
+#include <dcmtk/dcmdata/dcpxitem.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "dicom/rle.h"
+#include "volume/input_file.h"
+
+namespace epidwatch {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "pixels of 32 bits are assembled from little-endian words");
+
+constexpr std::size_t max_frame_pixels = std::size_t{1} << 26;
+
+struct PixelFormat {
+  int bits_allocated = 0, bits_stored = 0;
+  bool is_signed = false;
+
+  std::size_t bytes() const { return bits_allocated / 8; }
+
+  std::uint32_t mask() const { return ~std::uint32_t{0} >> (32 - bits_stored); }
+
+  std::uint32_t sign_bit() const { return is_signed ? std::uint32_t{1} << (bits_stored - 1) : 0; }
+
+  double value(std::uint32_t word) const { return double(std::int64_t{(word & mask()) ^ sign_bit()} - sign_bit()); }
+};
+
+PixelFormat pixel_format(const Item& data, bool all_bits) {
+  if (const int samples = data.integer(DCM_SamplesPerPixel).value_or(1); samples != 1) {
+    refuse("{} is {}: a colour picture holds no measurement", tag_name(DCM_SamplesPerPixel), samples);
+  }
+  const int allocated = data.required_integer(DCM_BitsAllocated);
+  if (allocated != 8 && allocated != 16 && allocated != 32) {
+    refuse("{} is {}; 8, 16 and 32 are read", tag_name(DCM_BitsAllocated), allocated);
+  }
+  const int stored = all_bits ? allocated : data.integer(DCM_BitsStored).value_or(allocated);
+  if (stored < 1 || stored > allocated) refuse("{} is {} of {} bits", tag_name(DCM_BitsStored), stored, allocated);
+  if (const auto high = data.integer(DCM_HighBit); stored < allocated && high && *high != stored - 1) {
+    refuse("{} is {} for {} stored bits; export with the bits at the low end", tag_name(DCM_HighBit), *high, stored);
+  }
+  return {allocated, stored, data.integer(DCM_PixelRepresentation) == 1};
+}
+
+/// Hands out the frames of a data set in order, as little-endian pixels.
+class FrameReader {
+ public:
+  FrameReader(const Item& data, Index3 size, const PixelFormat& format)
+      : data_(static_cast<DcmDataset&>(data.raw())),
+        syntax_(data_.getOriginalXfer()),
+        pixel_bytes_(format.bytes()),
+        frame_bytes_(pixel_bytes_ * size[0] * size[1]) {
+    DcmElement* element = nullptr;
+    data_.findAndGetElement(DCM_PixelData, element);
+    pixels_ = dynamic_cast<DcmPixelData*>(element);
+    if (!pixels_) refuse("there is no {}; export the object with its pixels", tag_name(DCM_PixelData));
+    if (pixels_->getEncapsulatedRepresentation(syntax_, nullptr, fragments_).good() && fragments_) {
+      check_compressed(size);
+    } else {
+      fragments_ = nullptr;
+      check_plain(size);
+    }
+    frame_.resize(frame_bytes_ + frame_bytes_ % 2);
+  }
+
+  const std::uint8_t* next() {
+    OFCondition outcome;
+    if (!fragments_) {
+      outcome = pixels_->getPartialValue(frame_.data(), index_ * frame_bytes_, frame_bytes_, &cache_, EBO_LittleEndian);
+    } else if (syntax_ == EXS_RLELossless) {
+      DcmPixelItem* fragment = nullptr;
+      Uint8* bytes = nullptr;
+      outcome = fragments_->getItem(fragment, index_ + 1);
+      if (outcome.good()) outcome = fragment->getUint8Array(bytes);
+      if (outcome.good()) decode_rle({bytes, fragment->getLength()}, pixel_bytes_, {frame_.data(), frame_bytes_});
+    } else {
+      OFString colours;
+      outcome =
+          pixels_->getUncompressedFrame(&data_, index_, fragment_, frame_.data(), frame_.size(), colours, &cache_);
+    }
+    ++index_;
+    if (outcome.bad()) refuse("frame {} of the pixel data is damaged ({}); export it again", index_, outcome.text());
+    return frame_.data();
+  }
+
+ private:
+  void check_plain(Index3 size) const {
+    const std::size_t needed = frame_bytes_ * size[2], found = pixels_->getLengthField();
+    const std::size_t padding = std::max<std::size_t>(pixel_bytes_ * size[0], 4);
+    if (found < needed || found >= needed + padding) {
+      refuse("the pixel data is {} than the grid: {} bytes, where {} x {} x {} pixels need {}; export the file again",
+             found < needed ? "shorter" : "longer", found, size[0], size[1], size[2], needed);
+    }
+    if (syntax_ == EXS_BigEndianExplicit && pixel_bytes_ == 4) {
+      refuse("32-bit pixels in big endian exist in two word orders that nothing tells apart; export in little endian");
+    }
+  }
+
+  void check_compressed(Index3 size) const {
+    if (syntax_ != EXS_RLELossless && syntax_ != EXS_JPEGProcess14 && syntax_ != EXS_JPEGProcess14SV1) {
+      refuse("the pixels are compressed as {}; export them uncompressed, or as RLE or JPEG lossless",
+             DcmXfer(syntax_).getXferName());
+    }
+    const std::size_t frames = size[2], found = std::max<std::size_t>(fragments_->card(), 1) - 1;
+    if (syntax_ == EXS_RLELossless ? found != frames : found < frames) {
+      refuse("the compressed pixel data has {} fragments for {} frames; export the file again", found, frames);
+    }
+    // RLE packs at most 64 bytes into one, and JPEG lossless 16.
+    if (std::size_t{fragments_->getLength()} * 64 < frame_bytes_ * frames) {
+      refuse("the compressed pixel data is too short for {} x {} x {} pixels", size[0], size[1], size[2]);
+    }
+  }
+
+  DcmDataset& data_;
+  E_TransferSyntax syntax_;
+  std::size_t pixel_bytes_, frame_bytes_;
+  DcmPixelData* pixels_ = nullptr;
+  DcmPixelSequence* fragments_ = nullptr;
+  DcmFileCache cache_;
+  Uint32 index_ = 0, fragment_ = 0;
+  std::vector<std::uint8_t> frame_;
+};
+
+/// The stored values that mark pixels outside the image. It holds none if there is no such mark.
+struct Padding {
+  double low = 1, high = 0;
+};
+
+Padding padding_of(const Item& data, const PixelFormat& format) {
+  const auto value = data.integer(DCM_PixelPaddingValue);
+  if (!value) return {};
+  // Writers mix up signed and unsigned here, so the bits are read as a pixel's would be.
+  const PixelFormat word{16, 16, format.is_signed};
+  const double one = word.value(*value), other = word.value(data.integer(DCM_PixelPaddingRangeLimit).value_or(*value));
+  return {std::min(one, other), std::max(one, other)};
+}
+
+template <class Word>
+void convert(const std::uint8_t* frame, std::span<float> values, PixelFormat format, PixelScale scale,
+             Padding padding) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    Word word;
+    std::memcpy(&word, frame + i * sizeof word, sizeof word);
+    const double stored = format.value(word);
+    const bool outside = scale.padding_is_nan && stored >= padding.low && stored <= padding.high;
+    values[i] = outside ? std::numeric_limits<float>::quiet_NaN() : float(stored * scale.slope + scale.intercept);
+  }
+}
+
+}  // namespace
+
+Index3 image_size(const Item& data) {
+  const Index3 size{data.required_integer(DCM_Columns), data.required_integer(DCM_Rows),
+                    data.integer(DCM_NumberOfFrames).value_or(1)};
+  const Grid within_limits({}, size, {1, 1, 1});
+  if (const std::size_t pixels = within_limits.voxels() / size[2]; pixels > max_frame_pixels) {
+    refuse("a frame has {} pixels; the limit is {}", pixels, max_frame_pixels);
+  }
+  return size;
+}
+
+Grid image_grid(const Item& data, const std::vector<double>& offsets_mm, int normal_sign) {
+  const Index3 size = image_size(data);
+  const auto [between_rows_mm, between_columns_mm] = data.required_array<2>(DCM_PixelSpacing);
+  if (!(between_rows_mm > 0 && between_columns_mm > 0)) {
+    refuse("the pixel spacing is not positive: {} is {}\\{}", tag_name(DCM_PixelSpacing), between_rows_mm,
+           between_columns_mm);
+  }
+  const auto [x, y, z] = data.required_array<3>(DCM_ImagePositionPatient);
+  const auto cosines = data.required_array<6>(DCM_ImageOrientationPatient);
+  const Vec3 along_row{cosines[0], cosines[1], cosines[2]}, along_column{cosines[3], cosines[4], cosines[5]};
+  const Vec3 normal = cross(along_row, along_column);
+  return Grid::of_planes({x, y, z}, {size[0], size[1]}, {between_columns_mm, between_rows_mm}, offsets_mm,
+                         {along_row, along_column, normal_sign / length(normal) * normal});
+}
+
+std::vector<float> read_pixels(const Item& data, const PixelScale& scale) {
+  const Index3 size = image_size(data);
+  const PixelFormat format = pixel_format(data, scale.all_bits);
+  if (!(std::abs(scale.slope) * format.mask() + std::abs(scale.intercept) < 1e30)) {
+    refuse("the pixels' scaling, {} with offset {}, is not plausible", scale.slope, scale.intercept);
+  }
+  const Padding padding = scale.padding_is_nan ? padding_of(data, format) : Padding{};
+  const auto convert_frame = format.bytes() == 4   ? convert<std::uint32_t>
+                             : format.bytes() == 2 ? convert<std::uint16_t>
+                                                   : convert<std::uint8_t>;
+  FrameReader frames(data, size, format);
+  const std::size_t frame_pixels = std::size_t(size[0]) * size[1];
+  std::vector<float> values = room_for_values(frame_pixels * size[2]);
+  for (int k = 0; k < size[2]; ++k) {
+    const std::uint8_t* frame = frames.next();
+    values.resize(values.size() + frame_pixels);
+    convert_frame(frame, std::span(values).last(frame_pixels), format, scale, padding);
+  }
+  return values;
+}
+
+}  // namespace epidwatch

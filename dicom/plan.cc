@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "dicom/objects.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::size_t max_beams = 2000;
+
+/// The position of the beam's own set-up, or else the one on which all set-ups agree.
+std::string patient_position(const std::vector<Item>& setups, const Item& beam) {
+  const auto wanted = beam.integer(DCM_ReferencedPatientSetupNumber);
+  const std::string first = setups.empty() ? "" : setups.front().code(DCM_PatientPosition);
+  bool all_agree = true;
+  for (const Item& setup : setups) {
+    if (wanted && setup.integer(DCM_PatientSetupNumber) == wanted) return setup.code(DCM_PatientPosition);
+    all_agree = all_agree && setup.code(DCM_PatientPosition) == first;
+  }
+  return all_agree ? first : "";
+}
+
+template <class Numbered>
+void check_unique(const std::vector<Numbered>& list, const DcmTagKey& tag) {
+  for (const Numbered& each : list) {
+    if (std::ranges::count(list, each.number, &Numbered::number) > 1) {
+      refuse("{} {} occurs twice; export the plan again", tag_name(tag), each.number);
+    }
+  }
+}
+
+FractionGroup group_from(const Item& item, const std::vector<Beam>& beams, const std::vector<Item>& beam_items) {
+  FractionGroup group{.number = item.required_integer(DCM_FractionGroupNumber),
+                      .fractions = item.ordinal(DCM_NumberOfFractionsPlanned)};
+  for (const Item& reference : item.items(DCM_ReferencedBeamSequence)) {
+    const int number = reference.required_integer(DCM_ReferencedBeamNumber);
+    const auto beam = std::ranges::find(beams, number, &Beam::number);
+    if (beam == beams.end()) {
+      refuse("fraction group {} lists beam {}, which {} lacks; export the plan again, complete", group.number, number,
+             tag_name(DCM_BeamSequence));
+    }
+    const auto mu = counts_mu(beam_items[beam - beams.begin()]) ? reference.number(DCM_BeamMeterset) : std::nullopt;
+    if (mu && *mu < 0) refuse("{} of beam {} is negative: {}", tag_name(DCM_BeamMeterset), number, *mu);
+    if (beam->treatment) group.beams.push_back({number, mu});
+  }
+  check_unique(group.beams, DCM_ReferencedBeamNumber);
+  std::ranges::sort(group.beams, {}, &PlannedBeam::number);
+  // Beside beams that have MU, one with 0 MU is a set-up field by another name. If all have 0, the MU are unknown.
+  if (std::ranges::any_of(group.beams, [](const PlannedBeam& beam) { return beam.mu > 0; })) {
+    std::erase_if(group.beams, [](const PlannedBeam& beam) { return beam.mu == 0; });
+  } else {
+    for (PlannedBeam& beam : group.beams) beam.mu.reset();
+  }
+  return group;
+}
+
+std::vector<std::string> sites_from(const Item& data) {
+  std::vector<std::string> sites;
+  const auto add = [&](const std::string& site) {
+    if (!site.empty() && std::ranges::count(sites, site) == 0) sites.push_back(site);
+  };
+  const DcmTagKey treatment_sites(0x300a, 0x000b);  // Retired, so its name differs between releases of DCMTK.
+  const std::string listed = data.text(treatment_sites);
+  for (const std::string_view site : words_of(listed, "\\")) add(std::string(trimmed(site)));
+  add(data.text(DCM_TreatmentSite));
+  for (const Item& reference : data.items(DCM_DoseReferenceSequence)) {
+    if (reference.code(DCM_DoseReferenceType) == "TARGET") add(reference.text(DCM_DoseReferenceDescription));
+  }
+  return sites;
+}
+
+StudyDetails study_from(const Item& data) {
+  return {.birth_date = data.text(DCM_PatientBirthDate),
+          .sex = data.text(DCM_PatientSex),
+          .patient_id_issuer = data.text(DCM_IssuerOfPatientID),
+          .date = data.text(DCM_StudyDate),
+          .time = data.text(DCM_StudyTime),
+          .id = data.text(DCM_StudyID),
+          .accession_number = data.text(DCM_AccessionNumber),
+          .referring_physician = data.text(DCM_ReferringPhysicianName)};
+}
+
+}  // namespace
+
+Plan plan_from(const Item& data) {
+  Plan plan{.identity = identity_from(data), .study = study_from(data)};
+  const std::vector<Item> beam_items = data.items(DCM_BeamSequence), setups = data.items(DCM_PatientSetupSequence);
+  if (beam_items.size() > max_beams) refuse("it has {} beams; the limit is {}", beam_items.size(), max_beams);
+  for (const Item& item : beam_items) {
+    plan.beams.push_back(beam_from(item));
+    plan.beams.back().patient_position = patient_position(setups, item);
+  }
+  check_unique(plan.beams, DCM_BeamNumber);
+
+  PlanOutline& outline = plan.outline;
+  outline = {.label = data.text(DCM_RTPlanLabel),
+             .intent = data.code(DCM_PlanIntent),
+             .approval = data.code(DCM_ApprovalStatus),
+             .sites = sites_from(data),
+             .structure_set_uid = data.text_in(DCM_ReferencedStructureSetSequence, DCM_ReferencedSOPInstanceUID)};
+  for (const Item& other : data.items(DCM_ReferencedRTPlanSequence)) {
+    outline.related.push_back({other.text(DCM_ReferencedSOPInstanceUID), other.code(DCM_RTPlanRelationship)});
+  }
+  for (const Item& group : data.items(DCM_FractionGroupSequence)) {
+    outline.groups.push_back(group_from(group, plan.beams, beam_items));
+  }
+  check_unique(outline.groups, DCM_FractionGroupNumber);
+  if (plan.beams.empty() && outline.groups.empty()) {
+    refuse("the plan has no beams and no fraction groups; export it again, complete");
+  }
+  return plan;
+}
+
+}  // namespace epidwatch

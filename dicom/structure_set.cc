@@ -1,0 +1,108 @@
+#include <map>
+#include <set>
+
+#include "dicom/objects.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::size_t max_structures = 5000, max_contour_points = 20'000'000;
+constexpr double farthest_mm = 1e5;
+
+/// Appends the contours that enclose something. `points` counts those of the whole set.
+void add_contours(const Item& roi, Structure& structure, std::size_t& points) {
+  for (const Item& item : roi.items(DCM_ContourSequence)) {
+    const std::string shape = item.code(DCM_ContourGeometricType);
+    if (shape == "POINT" || shape.starts_with("OPEN_")) continue;
+    if (shape != "CLOSED_PLANAR" && shape != "CLOSEDPLANAR_XOR") {
+      refuse("{} is {}; export closed planar contours", tag_name(DCM_ContourGeometricType), excerpt(shape));
+    }
+    const auto stated = item.integer(DCM_NumberOfContourPoints);
+    const auto check_limit = [&](std::size_t more) {
+      if (points + more > max_contour_points) refuse("the set is past the limit of {} points", max_contour_points);
+    };
+    check_limit(std::max(stated.value_or(0), 0));
+    const std::vector<double> values = item.numbers(DCM_ContourData);
+    const std::size_t count = values.size() / 3;
+    if (values.size() % 3 != 0 || (stated && std::size_t(*stated) != count)) {
+      refuse("{} has {} values for {} points; export the structures again", tag_name(DCM_ContourData), values.size(),
+             stated.value_or(int(count)));
+    }
+    check_limit(count);
+    points += count;
+    if (count < 3) continue;
+    auto& points_mm = structure.contours.emplace_back().points_mm;
+    points_mm.reserve(count);
+    for (std::size_t i = 0; i < values.size(); i += 3) {
+      const Vec3 point_mm{values[i], values[i + 1], values[i + 2]};
+      if (!(length(point_mm) < farthest_mm)) {
+        refuse("the contour point ({}, {}, {}) mm is not plausible", point_mm.x, point_mm.y, point_mm.z);
+      }
+      points_mm.push_back(point_mm);
+    }
+  }
+}
+
+/// A structure set names its frame of reference for each structure, and may list other frames besides.
+void read_frame(const Item& data, const std::vector<Item>& rois, StructureSet& set) {
+  std::set<std::string> frames;
+  for (std::size_t i = 0; i < rois.size(); ++i) {
+    if (!set.structures[i].contours.empty()) frames.insert(rois[i].text(DCM_ReferencedFrameOfReferenceUID));
+  }
+  frames.erase("");
+  if (frames.size() > 1) {
+    refuse("its structures lie in {} frames of reference; export those of the planning CT alone", frames.size());
+  }
+  std::string& frame_uid = set.identity.frame_uid;
+  if (!frames.empty()) frame_uid = *frames.begin();
+  for (const Item& frame : data.items(DCM_ReferencedFrameOfReferenceSequence)) {
+    if (frame_uid.empty()) frame_uid = frame.text(DCM_FrameOfReferenceUID);
+    if (conflict(frame_uid, frame.text(DCM_FrameOfReferenceUID))) continue;
+    for (const Item& study : frame.items(DCM_RTReferencedStudySequence)) {
+      if (set.ct_series_uid.empty()) {
+        set.ct_series_uid = study.text_in(DCM_RTReferencedSeriesSequence, DCM_SeriesInstanceUID);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+StructureSet structure_set_from(const Item& data) {
+  StructureSet set{.identity = identity_from(data)};
+  const std::vector<Item> rois = data.items(DCM_StructureSetROISequence);
+  const std::vector<Item> outlines = data.items(DCM_ROIContourSequence);
+  if (rois.size() > max_structures) refuse("it has {} structures; the limit is {}", rois.size(), max_structures);
+  if (rois.empty() || outlines.empty()) {
+    refuse("{} is missing or empty; export the structures again, with their contours",
+           tag_name(rois.empty() ? DCM_StructureSetROISequence : DCM_ROIContourSequence));
+  }
+  std::map<int, std::size_t> by_number;
+  for (const Item& roi : rois) {
+    const int number = roi.required_integer(DCM_ROINumber);
+    if (!by_number.emplace(number, set.structures.size()).second) {
+      refuse("{} {} occurs twice; export the structures again", tag_name(DCM_ROINumber), number);
+    }
+    set.structures.push_back({.number = number, .name = roi.text(DCM_ROIName)});
+  }
+  // Deleting a structure can leave its contours or its type behind. They then belong to nothing.
+  const auto referenced = [&](const Item& item) {
+    const auto found = by_number.find(item.required_integer(DCM_ReferencedROINumber));
+    return found == by_number.end() ? nullptr : &set.structures[found->second];
+  };
+  for (const Item& observation : data.items(DCM_RTROIObservationsSequence)) {
+    Structure* structure = referenced(observation);
+    if (structure && structure->type.empty()) structure->type = observation.code(DCM_RTROIInterpretedType);
+  }
+  std::size_t points = 0;
+  for (const Item& outline : outlines) {
+    if (Structure* structure = referenced(outline)) {
+      about("structure " + structure->name, [&] { add_contours(outline, *structure, points); });
+    }
+  }
+  read_frame(data, rois, set);
+  return set;
+}
+
+}  // namespace epidwatch

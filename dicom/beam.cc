@@ -134,6 +134,7 @@ void read_control_points(const Item& item, Beam& beam) {
       refuse("the first control point has no {} for {}", tag_name(DCM_LeafJawPositions), devices[d].type);
     }
   }
+  if (beam.collimators.empty()) beam.unstated.push_back(tag_name(DCM_LeafJawPositions));
   read_weights(item, points, beam);
 }
 
@@ -147,11 +148,10 @@ std::string fluence_mode(const Item& item) {
 }  // namespace
 
 Beam beam_from(const Item& item) {
-  const std::string delivery = item.code(DCM_TreatmentDeliveryType);
   Beam beam{.number = item.required_integer(DCM_BeamNumber),
             .name = item.text(DCM_BeamName),
             .machine = item.text(DCM_TreatmentMachineName),
-            .treatment = delivery != "SETUP" && !delivery.ends_with("PORTFILM"),
+            .treatment = delivers_treatment(item),
             .radiation = item.code(DCM_RadiationType),
             .fluence_mode = fluence_mode(item)};
   about(fmt::format("beam {}", beam.number), [&] {

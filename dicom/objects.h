@@ -19,6 +19,12 @@ Registration registration_from(const Item& data);
 /// The moment in a date and a time attribute of `item`, in the zone that `data` names. Absent if either is malformed.
 std::optional<Time> time_from(const Item& data, const Item& item, const DcmTagKey& date, const DcmTagKey& time);
 
+/// False for the set-up and imaging beams of a plan or a record.
+inline bool delivers_treatment(const Item& beam) {
+  const std::string delivery = beam.code(DCM_TreatmentDeliveryType);
+  return delivery != "SETUP" && !delivery.ends_with("PORTFILM");
+}
+
 /// Whether the metersets of a beam, an image or a record are monitor units, and not minutes.
 inline bool counts_mu(const Item& item) { return item.code(DCM_PrimaryDosimeterUnit) != "MINUTE"; }
 

@@ -54,10 +54,10 @@ class LimitedStream : public DcmInputFileStream {
   mutable std::string excess_;
 };
 
-/// The first attribute whose value the parser did not finish.
+/// The first attribute whose value the parser did not finish. It leaves an empty last attribute unfinished too.
 DcmObject* unfinished(DcmObject& container) {
   for (DcmObject* part = container.nextInContainer(nullptr); part; part = container.nextInContainer(part)) {
-    if (part->transferState() != ERW_ready) return part;
+    if (part->transferState() != ERW_ready && part->getLengthField() > 0) return part;
   }
   return nullptr;
 }

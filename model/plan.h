@@ -37,8 +37,8 @@ struct Beam {
   std::vector<std::string> accessories;  ///< "wedge", "block", "compensator", "bolus", "applicator".
   std::vector<Collimator> collimators;
   std::vector<ControlPoint> control_points;
-  /// Angles and weights that the file leaves out, by attribute name. They read as 0, so a beam with any serves to
-  /// compare doses but not to calculate one.
+  /// Angles, weights and apertures that the file leaves out, by attribute name. They read as 0 or empty, so a beam
+  /// with any serves to compare doses but not to calculate one.
   std::vector<std::string> unstated;
 };
 

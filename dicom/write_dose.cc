@@ -1,0 +1,189 @@
+#include "dicom/write_dose.h"
+
+#include <dcmtk/dcmdata/dcfilefo.h>
+#include <dcmtk/dcmdata/dcostrmb.h>
+#include <dcmtk/dcmdata/dcuid.h>
+#include <dcmtk/ofstd/ofuuid.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "dicom/dose_file.h"
+#include "dicom/parsed_file.h"
+#include "model/text.h"
+#include "volume/number_text.h"
+#include "volume/output_file.h"
+
+namespace epidwatch {
+namespace {
+
+void check(const OFCondition& outcome) {
+  if (outcome.bad()) throw std::runtime_error(fmt::format("cannot encode the RT Dose: {}", outcome.text()));
+}
+
+void put(DcmItem& item, std::initializer_list<std::pair<DcmTagKey, std::string>> values) {
+  for (const auto& [tag, value] : values) check(item.putAndInsertString(tag, value.c_str()));
+}
+
+DcmItem& new_item(DcmItem& parent, const DcmTagKey& sequence) {
+  DcmItem* item = nullptr;
+  check(parent.findOrCreateSequenceItem(sequence, item));
+  return *item;
+}
+
+std::string new_uid() {
+  OFString text;
+  return OFUUID().toString(text, OFUUID::ER_RepresentationOID).c_str();
+}
+
+/// Ten digits always fit the 16 characters of a decimal string.
+std::string decimals(const std::vector<double>& values) {
+  std::string text;
+  for (const double value : values) text += fmt::format("{}{:.10g}", text.empty() ? "" : "\\", value + 0.0);
+  return text;
+}
+
+/// One value of at most 64 bytes, cut between characters.
+std::string long_string(std::string text) {
+  std::size_t size = std::min<std::size_t>(text.size(), 64);
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;
+  text.resize(size);
+  std::ranges::replace(text, '\\', '/');
+  return printable(text);
+}
+
+/// Times are local, with the offset from UTC that held at `session`, so that they survive the change of the clocks.
+void put_times(DcmItem& data, Time session) {
+  const auto seconds = [](Time time) {
+    return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  };
+  const std::time_t session_s = seconds(session);
+  std::tm local{};
+  localtime_r(&session_s, &local);
+  const long offset_min = local.tm_gmtoff / 60;
+  put(data, {{DCM_TimezoneOffsetFromUTC, fmt::format("{}{:02}{:02}", offset_min < 0 ? '-' : '+',
+                                                     std::abs(offset_min) / 60, std::abs(offset_min) % 60)}});
+  const auto put_time = [&](const DcmTagKey& date_tag, const DcmTagKey& time_tag, Time time) {
+    const std::time_t shifted_s = seconds(time) + 60 * offset_min;
+    std::tm t{};
+    gmtime_r(&shifted_s, &t);
+    const auto milliseconds = time.time_since_epoch().count() - 1000 * seconds(time);
+    put(data, {{date_tag, fmt::format("{:04}{:02}{:02}", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday)},
+               {time_tag, fmt::format("{:02}{:02}{:02}.{:03}", t.tm_hour, t.tm_min, t.tm_sec, milliseconds)}});
+  };
+  put_time(DCM_ContentDate, DCM_ContentTime, session);
+  put_time(DCM_AcquisitionDate, DCM_AcquisitionTime, session);
+  put_time(DCM_SeriesDate, DCM_SeriesTime, session);
+  put_time(DCM_InstanceCreationDate, DCM_InstanceCreationTime, now());
+}
+
+void put_identity(DcmItem& data, const Plan& plan) {
+  const Identity& identity = plan.identity;
+  put(data, {{DCM_SpecificCharacterSet, "ISO_IR 192"},
+             {DCM_SOPClassUID, UID_RTDoseStorage},
+             {DCM_SOPInstanceUID, new_uid()},
+             {DCM_Modality, "RTDOSE"},
+             {DCM_Manufacturer, "epidwatch"},
+             {DCM_PatientName, identity.patient_name},
+             {DCM_PatientID, identity.patient_id},
+             {DCM_PatientBirthDate, plan.study.birth_date},
+             {DCM_PatientSex, plan.study.sex},
+             {DCM_StudyInstanceUID, identity.study_uid.empty() ? new_uid() : identity.study_uid},
+             {DCM_StudyDate, plan.study.date},
+             {DCM_StudyTime, plan.study.time},
+             {DCM_StudyID, plan.study.id},
+             {DCM_AccessionNumber, plan.study.accession_number},
+             {DCM_ReferringPhysicianName, plan.study.referring_physician},
+             {DCM_SeriesInstanceUID, new_uid()},
+             {DCM_SeriesNumber, "1"},
+             {DCM_InstanceNumber, "1"},
+             {DCM_OperatorsName, ""},
+             {DCM_FrameOfReferenceUID, identity.frame_uid},
+             {DCM_PositionReferenceIndicator, ""}});
+  if (!plan.study.patient_id_issuer.empty()) put(data, {{DCM_IssuerOfPatientID, plan.study.patient_id_issuer}});
+}
+
+void put_grid(DcmItem& data, const Grid& grid) {
+  const auto& [row, column, across] = grid.axes();
+  const Vec3 origin_mm = grid.origin_mm();
+  put(data, {{DCM_Columns, std::to_string(grid.size(0))},
+             {DCM_Rows, std::to_string(grid.size(1))},
+             {DCM_PixelSpacing, decimals({grid.spacing_mm(1), grid.spacing_mm(0)})},
+             {DCM_SliceThickness, grid.even() ? decimals({grid.spacing_mm(2)}) : ""},
+             {DCM_ImagePositionPatient, decimals({origin_mm.x, origin_mm.y, origin_mm.z})},
+             {DCM_ImageOrientationPatient, decimals({row.x, row.y, row.z, column.x, column.y, column.z})}});
+  if (grid.size(2) == 1) return;
+  const double sign = dot(across, cross(row, column)) < 0 ? -1 : 1;
+  std::vector<double> offsets_mm(grid.size(2));
+  for (int k = 0; k < grid.size(2); ++k) offsets_mm[k] = sign * grid.offset_mm(2, k);
+  put(data, {{DCM_NumberOfFrames, std::to_string(grid.size(2))}, {DCM_GridFrameOffsetVector, decimals(offsets_mm)}});
+  check(data.putAndInsertTagKey(DCM_FrameIncrementPointer, DCM_GridFrameOffsetVector));
+}
+
+void put_pixels(DcmItem& data, const std::vector<float>& dose_gy) {
+  constexpr double top_step = 2e9;  // Below 2^31, for readers that take the pixels as signed.
+  const std::string scaling = decimals({std::ranges::max(dose_gy) / top_step});
+  const double steps_per_gy = 1 / parse_double(scaling).value();
+  std::vector<Uint16> words(2 * dose_gy.size());
+  for (std::size_t i = 0; i < dose_gy.size(); ++i) {
+    const auto step = std::uint32_t(std::lrint(dose_gy[i] * steps_per_gy));
+    words[2 * i] = step & 0xffff;
+    words[2 * i + 1] = step >> 16;
+  }
+  put(data, {{DCM_SamplesPerPixel, "1"},
+             {DCM_PhotometricInterpretation, "MONOCHROME2"},
+             {DCM_BitsAllocated, "32"},
+             {DCM_BitsStored, "32"},
+             {DCM_HighBit, "31"},
+             {DCM_PixelRepresentation, "0"},
+             {DCM_DoseGridScaling, scaling}});
+  check(data.putAndInsertUint16Array(DCM_PixelData, words.data(), words.size()));
+}
+
+/// DCMTK's saveFile misses a failure of the last write, so the bytes pass through OutputFile.
+void save(DcmFileFormat& file, const std::filesystem::path& path) {
+  OutputFile output(path);
+  std::vector<char> buffer(1 << 18);
+  DcmOutputBufferStream stream(buffer.data(), offile_off_t(buffer.size()));
+  file.transferInit();
+  for (bool more = true; more;) {
+    const OFCondition outcome =
+        file.write(stream, EXS_LittleEndianExplicit, EET_ExplicitLength, nullptr, EGL_withoutGL);
+    more = outcome == EC_StreamNotifyClient;
+    if (!more) check(outcome);
+    void* bytes = nullptr;
+    offile_off_t count = 0;
+    stream.flushBuffer(bytes, count);
+    output.write({static_cast<const char*>(bytes), std::size_t(count)});
+  }
+  file.transferEnd();
+  output.commit();
+}
+
+}  // namespace
+
+void write_rt_dose(const std::filesystem::path& path, const Volume& dose_gy, const Plan& plan, int fraction_group,
+                   Time time, const std::string& comment) {
+  Volume checked_gy = dose_gy;
+  about(path.string(), [&] { check_dose(checked_gy); });
+  prepare_dcmtk();
+  DcmFileFormat file;
+  DcmItem& data = *file.getDataset();
+  put_identity(data, plan);
+  put_times(data, time);
+  put_grid(data, checked_gy.grid);
+  put_pixels(data, checked_gy.values);
+  put(data, {{DCM_DoseUnits, "GY"},
+             {DCM_DoseType, "PHYSICAL"},
+             {DCM_DoseSummationType, "FRACTION_SESSION"},
+             {DCM_DoseComment, long_string(comment)},
+             {DCM_ImageComments, comment}});
+  DcmItem& reference = new_item(data, DCM_ReferencedRTPlanSequence);
+  put(reference,
+      {{DCM_ReferencedSOPClassUID, UID_RTPlanStorage}, {DCM_ReferencedSOPInstanceUID, plan.identity.sop_uid}});
+  put(new_item(reference, DCM_ReferencedFractionGroupSequence),
+      {{DCM_ReferencedFractionGroupNumber, std::to_string(fraction_group)}});
+  save(file, path);
+}
+
+}  // namespace epidwatch

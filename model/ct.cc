@@ -1,0 +1,98 @@
+#include "model/ct.h"
+
+#include <algorithm>
+
+#include "volume/error.h"
+#include "volume/input_file.h"
+
+namespace epidwatch {
+namespace {
+
+/// Scanners round positions to as little as one decimal.
+constexpr double rounding_mm = 0.101;
+
+void check_same_scan(const CtSlice& first, const CtSlice& slice) {
+  const Identity &a = first.identity, &b = slice.identity;
+  if (conflict(a.series_uid, b.series_uid) || conflict(a.frame_uid, b.frame_uid) ||
+      conflict(a.patient_id, b.patient_id)) {
+    refuse("the CT slices {} and {} differ in series, frame of reference or patient; give one scan", a.sop_uid,
+           b.sop_uid);
+  }
+  const Grid &plane = first.hu.grid, &other = slice.hu.grid;
+  const auto edge_mm = [](const Grid& grid, int axis) {
+    return grid.size(axis) * grid.spacing_mm(axis) * grid.axes()[axis];
+  };
+  if (other.size() != plane.size() || length(edge_mm(other, 0) - edge_mm(plane, 0)) > rounding_mm ||
+      length(edge_mm(other, 1) - edge_mm(plane, 1)) > rounding_mm) {
+    refuse("the CT slices {} and {} differ in size, pixel spacing or orientation; export one axial series", a.sop_uid,
+           b.sop_uid);
+  }
+  const Vec3 shift_mm = plane.local_mm(other.origin_mm());
+  if (const double sideways_mm = std::hypot(shift_mm.x, shift_mm.y); sideways_mm > 2 * rounding_mm) {
+    refuse(
+        "the CT slices are not stacked squarely: {} lies {:.1f} mm to the side, as with gantry tilt; export the "
+        "series resampled without tilt",
+        b.sop_uid, sideways_mm);
+  }
+}
+
+/// A scan may change its spacing for a stretch. A wide gap that is not one of three in a row is a hole.
+void check_gaps(const Grid& plane, const std::vector<double>& offsets_mm) {
+  const auto z_mm = [&](std::size_t k) { return plane.to_patient()({0, 0, offsets_mm[k]}).z; };
+  std::vector<double> gaps_mm;
+  for (std::size_t k = 1; k < offsets_mm.size(); ++k) {
+    gaps_mm.push_back(offsets_mm[k] - offsets_mm[k - 1]);
+    if (gaps_mm.back() < 0.01)
+      refuse("two CT slices lie at z = {:g} mm; remove the duplicate, or give one phase", z_mm(k));
+  }
+  const std::size_t stretch = std::min<std::size_t>(3, gaps_mm.size());
+  std::vector<double> usual_mm(gaps_mm.size());
+  for (std::size_t start = 0; start + stretch <= gaps_mm.size(); ++start) {
+    const double narrowest_mm = *std::min_element(gaps_mm.begin() + start, gaps_mm.begin() + start + stretch);
+    for (std::size_t k = start; k < start + stretch; ++k) usual_mm[k] = std::max(usual_mm[k], narrowest_mm);
+  }
+  for (std::size_t k = 0; k < gaps_mm.size(); ++k) {
+    if (gaps_mm[k] > 1.6 * usual_mm[k]) {
+      refuse(
+          "CT slices are missing between z = {:g} and {:g} mm, where the others are {:g} mm apart; send the whole "
+          "series",
+          z_mm(k), z_mm(k + 1), usual_mm[k]);
+    }
+  }
+}
+
+/// Evens out offsets that are uneven only by rounding.
+std::vector<double> evened(const std::vector<double>& offsets_mm) {
+  const double gap_mm = offsets_mm.back() / double(offsets_mm.size() - 1);
+  std::vector<double> even_mm;
+  for (const double offset_mm : offsets_mm) {
+    even_mm.push_back(double(even_mm.size()) * gap_mm);
+    if (std::abs(offset_mm - even_mm.back()) > rounding_mm) return offsets_mm;
+  }
+  return even_mm;
+}
+
+}  // namespace
+
+Volume stack_ct(std::vector<CtSlice> slices) {
+  if (slices.size() < 2) refuse("the CT has {} slice; send the whole series", slices.empty() ? "no" : "only one");
+  const Vec3 normal = slices.front().hu.grid.axes()[2];
+  std::ranges::sort(slices, {}, [&](const CtSlice& slice) { return dot(slice.hu.grid.origin_mm(), normal); });
+  const Grid plane = slices.front().hu.grid;
+  std::vector<double> offsets_mm;
+  for (const CtSlice& slice : slices) {
+    check_same_scan(slices.front(), slice);
+    offsets_mm.push_back(plane.local_mm(slice.hu.grid.origin_mm()).z);
+  }
+  check_gaps(plane, offsets_mm);
+  Volume ct{Grid::of_planes(plane.origin_mm(), {plane.size(0), plane.size(1)},
+                            {plane.spacing_mm(0), plane.spacing_mm(1)}, evened(offsets_mm), plane.axes())};
+  ct.values = room_for_values(ct.grid.voxels());
+  for (CtSlice& slice : slices) {
+    const std::vector<float> values = std::move(slice.hu.values);  // Frees each slice as it is copied.
+    ct.values.insert(ct.values.end(), values.begin(), values.end());
+  }
+  return ct;
+}
+
+}  // namespace epidwatch

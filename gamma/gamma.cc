@@ -15,9 +15,6 @@ namespace {
 using search::highest_dose;
 
 constexpr double lowest_dose = 1e-12;
-constexpr double lowest_cap = 1.0001;  // A point at the cap must fail.
-/// A local tolerance is taken of at least this share of the normalisation dose, so that it exists at zero dose.
-constexpr double local_floor = 1e-8;
 constexpr std::size_t hot_voxels = 20;
 constexpr float hot_spot_ratio = 3;
 constexpr double cpu_seconds_per_point = 2e-7;
@@ -79,16 +76,6 @@ double normalisation_gy(const Volume& reference, const std::vector<float>& maxim
   return maximum;
 }
 
-search::Rules rules_for(const GammaCriteria& criteria, double normalisation) {
-  const double share = criteria.dose_percent / 100;
-  const bool local = criteria.local && !criteria.dose_tolerance_gy;
-  return {.dta_mm = criteria.dta_mm,
-          .cap = std::max(criteria.max_gamma, lowest_cap),
-          .cutoff_gy = criteria.cutoff_percent / 100 * normalisation,
-          .tolerance_gy = criteria.dose_tolerance_gy.value_or(share * normalisation * (local ? local_floor : 1)),
-          .local_share = local ? share : 0};
-}
-
 Volume masked(const Volume& reference, const Mask& mask) {
   std::size_t voxels = 1;
   for (int axis = 0; axis < 3; ++axis) {
@@ -146,7 +133,7 @@ GammaMap compute_gamma(const Volume& reference, const Volume& searched, const Ga
   GammaMap map{.gamma = {reference.grid}};
   const std::vector<float> maxima = survey_doses(reference, searched, map.gamma.values);
   map.normalisation_gy = normalisation_gy(reference, maxima, criteria);
-  const search::Rules rules = rules_for(criteria, map.normalisation_gy);
+  const search::Rules rules = search::rules_for(criteria, map.normalisation_gy);
 
   const std::optional<Volume> inside_mask = mask != nullptr ? std::optional(masked(reference, *mask)) : std::nullopt;
   const Volume& evaluated = inside_mask ? *inside_mask : reference;

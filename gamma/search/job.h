@@ -105,7 +105,6 @@ struct Pool {
 };
 
 using CpuPool = Pool<float, 256, 8>;
-using WarpPool = Pool<float, 64, 32>;
 
 /// Sets up the search for one reference voxel. Returns false if it lies outside the searched grid.
 template <class T>

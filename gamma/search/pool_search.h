@@ -77,6 +77,7 @@ class PoolSearch {
     item.at[1] = item.word[0] >> y_shift;
     item.at[2] = item.word[1] & coordinate_mask;
     item.owner = item.word[1] >> owner_shift;
+    Lanes::meet();
     if (uncharged_ > 0) {
       uncharged_ -= taken;
     } else {

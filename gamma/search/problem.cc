@@ -8,6 +8,9 @@
 namespace epidwatch::search {
 namespace {
 
+constexpr double lowest_cap = 1.0001;  // A point at the cap must fail.
+/// A local tolerance is taken of at least this share of the normalisation dose, so that it exists at zero dose.
+constexpr double local_floor = 1e-8;
 constexpr int shortest_row = 3;  // The search reads three voxels of a row at once.
 
 std::vector<float> with_wider_rows(const Volume& volume) {
@@ -55,6 +58,16 @@ Field<T> lay_out(const Grid& grid, const float* dose, const Rules& rules, std::v
 }
 
 }  // namespace
+
+Rules rules_for(const GammaCriteria& criteria, double normalisation) {
+  const double share = criteria.dose_percent / 100;
+  const bool local = criteria.local && !criteria.dose_tolerance_gy;
+  return {.dta_mm = criteria.dta_mm,
+          .cap = std::max(criteria.max_gamma, lowest_cap),
+          .cutoff_gy = criteria.cutoff_percent / 100 * normalisation,
+          .tolerance_gy = criteria.dose_tolerance_gy.value_or(share * normalisation * (local ? local_floor : 1)),
+          .local_share = local ? share : 0};
+}
 
 Problem::Problem(const Volume& reference, const Volume& searched, const Rules& rules) {
   const Grid &from = reference.grid, &to = searched.grid;

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "gamma/gamma.h"
 #include "gamma/search/job.h"
-#include "volume/volume.h"
 
 namespace epidwatch::search {
 
@@ -14,6 +14,8 @@ struct Rules {
   double tolerance_gy = 0, local_share = 0;  ///< As in Points.
   int budget = 1 << 17;
 };
+
+Rules rules_for(const GammaCriteria& criteria, double normalisation);
 
 /// Two doses laid out for the search. It refers to both, and they must outlive it.
 class Problem {

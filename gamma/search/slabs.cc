@@ -3,6 +3,7 @@
 
 #include "gamma/search/back_ends.h"
 #include "volume/error.h"
+#include "volume/resample.h"
 
 namespace epidwatch::search {
 namespace {
@@ -32,10 +33,7 @@ void for_each_row(const Grid& grid, const Box& box, Visit&& visit) {
 
 Volume cut_out(const Volume& volume, const Box& box) {
   const Grid& grid = volume.grid;
-  std::vector<double> planes_mm(box.size[2]);
-  for (int k = 0; k < box.size[2]; ++k) planes_mm[k] = grid.offset_mm(2, box.first[2] + k);
-  Volume part{Grid::of_planes(grid.position_mm({box.first[0], box.first[1], 0}), {box.size[0], box.size[1]},
-                              {grid.spacing_mm(0), grid.spacing_mm(1)}, planes_mm, grid.axes())};
+  Volume part{sub_grid(grid, box.first, box.size)};
   part.values.resize(part.grid.voxels());
   for_each_row(grid, box, [&](std::size_t in_grid, std::size_t in_box) {
     std::copy_n(&volume.values[in_grid], box.size[0], &part.values[in_box]);

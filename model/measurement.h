@@ -56,9 +56,12 @@ struct TargetFigures {
 struct StructureFigures {
   std::string name, type;
   double margin_mm = 0;
-  double volume_cc = 0;   ///< 0 for an empty structure, which has no figures.
-  double outside_cc = 0;  ///< The part that the planned or the delivered grid does not cover.
+  double volume_cc = 0;    ///< 0 for an empty structure, which has no figures.
+  double outside_cc = 0;   ///< The part that the planned or the delivered grid does not cover.
+  double left_out_cc = 0;  ///< The covered part that lies in air or skin, where a reconstructed dose is not judged.
+  std::string defect;      ///< Why a structure that has contours counts as empty.
   GammaFigures gamma;
+  /// Both are over the part that is covered and judged, and empty if there is none.
   std::map<std::string, double> planned, delivered;  ///< By metric.
   /// The percentage of the volume that gets at least 0, 1, 2, ... times dvh_step_gy.
   double dvh_step_gy = 0;
@@ -82,6 +85,9 @@ struct Measurement {
   std::string target_choice;               ///< "PTV", "CTV or GTV" or "80% isodose".
   std::vector<TargetFigures> targets;
   double hot_cc = 0;              ///< More than 10% of the planned maximum above all that is planned within the DTA.
+  double hot_outside_cc = 0;      ///< The part of hot_cc that lies beyond the planned grid.
+  Vec3 hot_at_mm;                 ///< With any hot_cc: where the most dose was added,
+  std::string hot_structure;      ///< and the structure there, or empty.
   std::vector<Cluster> clusters;  ///< The largest first, at most 20.
   std::vector<StructureFigures> structures;
   /// Why some indicator could not be measured, such as an empty PTV. With any, the fraction cannot pass.

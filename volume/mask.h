@@ -13,6 +13,39 @@ struct Mask {
   std::vector<float> parts;  ///< One per voxel of the box, axis 0 fastest.
 };
 
+/// Voxels in a row along axis 0 that each have the same part in a region.
+struct Run {
+  Index3 first{};
+  int count = 0;
+  float part = 0;
+};
+
+/// A region as a list, which stays small however finely the grid is cut and however far apart its pieces lie.
+using Runs = std::vector<Run>;
+
+/// Adds one voxel, to the last run if it continues that. A voxel with no part is left out.
+inline void append(Runs& runs, Index3 voxel, float part) {
+  if (!(part > 0)) return;
+  if (!runs.empty()) {
+    Run& last = runs.back();
+    if (last.part == part && last.first[0] + last.count == voxel[0] && last.first[1] == voxel[1] &&
+        last.first[2] == voxel[2]) {
+      ++last.count;
+      return;
+    }
+  }
+  runs.push_back({voxel, 1, part});
+}
+
+Runs to_runs(const Mask& mask);
+/// The mask has the smallest box that holds the runs. Parts of one voxel add up.
+Mask to_mask(const Runs& runs);
+
+double volume_cc(const Grid& grid, const Runs& runs);
+
+/// The part of one voxel of the grid that lies in the mask.
+float part_at(const Mask& mask, Index3 voxel);
+
 /// Calls visit(index in the grid, volume in cc) for each voxel that the mask touches, in memory order.
 template <class Visit>
 void for_each_voxel(const Grid& grid, const Mask& mask, Visit&& visit) {

@@ -7,67 +7,76 @@
 namespace epidwatch {
 namespace {
 
-/// An AxisPlace, as distances in the source's memory.
-struct Tap {
-  std::size_t low = 0, high = 0;
-  float part = 0;
-  bool inside = false;
-};
-
-std::vector<Tap> taps_along(const Grid& grid, int axis, const Grid& source, int source_axis) {
-  const std::size_t stride = source.index(int(source_axis == 0), int(source_axis == 1), int(source_axis == 2));
-  std::vector<Tap> taps;
-  for (Index3 voxel{}; voxel[axis] < grid.size(axis); ++voxel[axis]) {
-    const AxisPlace place = place_on_axis(source, source_axis, source.local_mm(grid.position_mm(voxel))[source_axis]);
-    taps.push_back({place.low * stride, place.high * stride, float(place.part), place.inside});
-  }
-  return taps;
-}
-
 float blend(float low, float high, float part) { return low + part * (high - low); }
 
-void resample_parallel(const Volume& source, Index3 source_axes, Volume& result) {
-  const Grid& grid = result.grid;
-  std::array<std::vector<Tap>, 3> taps;
-  for (int a = 0; a < 3; ++a) taps[a] = taps_along(grid, a, source.grid, source_axes[a]);
-  parallel_for(grid.size(2), [&](std::size_t k) {
-    const Tap z = taps[2][k];
-    for (int j = 0; j < grid.size(1) && z.inside; ++j) {
-      const Tap y = taps[1][j];
-      if (!y.inside) continue;
-      const auto fill_row = [&](const auto& across) {
-        float* value = &result.values[grid.index(0, j, int(k))];
-        for (const Tap& x : taps[0]) {
-          if (x.inside) *value = x.low == x.high ? across(x.low) : blend(across(x.low), across(x.high), x.part);
-          ++value;
-        }
-      };
-      const float *near = &source.values[z.low], *far = &source.values[z.high];
-      if (y.low == y.high && z.low == z.high) {
-        fill_row([&](std::size_t x) { return near[y.low + x]; });
-      } else {
-        fill_row([&](std::size_t x) {
-          return blend(blend(near[y.low + x], near[y.high + x], y.part), blend(far[y.low + x], far[y.high + x], y.part),
-                       z.part);
-        });
-      }
+}  // namespace
+
+Sampler::Sampler(const Volume& volume, const Grid& grid, float outside, Reach reach)
+    : volume_(volume), grid_(grid), outside_(outside), reach_(reach) {
+  const Grid& source = volume.grid;
+  const auto source_axes = parallel_axes(grid, source);
+  if (!source_axes) return;
+  for (int a = 0; a < 3; ++a) {
+    const int along = (*source_axes)[a];
+    const std::size_t stride = source.index(int(along == 0), int(along == 1), int(along == 2));
+    for (Index3 voxel{}; voxel[a] < grid.size(a); ++voxel[a]) {
+      const double offset_mm = source.local_mm(grid.position_mm(voxel))[along];
+      const AxisPlace place = place_on_axis(source, along, offset_mm);
+      const bool inside = place.inside || (reach == Reach::faces && within_voxels(source, along, offset_mm));
+      taps_[a].push_back({place.low * stride, place.high * stride, float(place.part), inside});
     }
-  });
+  }
+  std::size_t next = taps_[0].front().low;
+  rows_coincide_ = true;
+  for (const Tap& tap : taps_[0]) {
+    rows_coincide_ = rows_coincide_ && tap.inside && tap.low == next && tap.high == next;
+    ++next;
+  }
 }
 
-void resample_tilted(const Volume& source, Volume& result) {
-  const Grid& grid = result.grid;
-  const Vec3 step_mm = grid.spacing_mm(0) * grid.axes()[0];
+void Sampler::fill(Index3 first, std::span<float> values) const {
+  if (taps_[0].empty()) {
+    const Vec3 start_mm = grid_.position_mm(first), step_mm = grid_.spacing_mm(0) * grid_.axes()[0];
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = float(value_at(volume_, start_mm + double(i) * step_mm, reach_).value_or(outside_));
+    }
+    return;
+  }
+  const Tap* x = &taps_[0][first[0]];
+  const Tap y = taps_[1][first[1]], z = taps_[2][first[2]];
+  const float *near = &volume_.values[z.low], *far = &volume_.values[z.high];
+  if (!y.inside || !z.inside) {
+    std::ranges::fill(values, outside_);
+    return;
+  }
+  if (rows_coincide_ && y.low == y.high && z.low == z.high) {
+    std::copy_n(near + y.low + x->low, values.size(), values.begin());
+    return;
+  }
+  const auto across = [&](std::size_t at) {
+    return blend(blend(near[y.low + at], near[y.high + at], y.part), blend(far[y.low + at], far[y.high + at], y.part),
+                 z.part);
+  };
+  std::size_t known_at = x->low;  // Neighbours along the row share what they blend.
+  float known = across(known_at);
+  for (float& value : values) {
+    if (x->low != known_at) known = across(known_at = x->low);
+    value = !x->inside ? outside_ : x->high == x->low ? known : blend(known, across(x->high), x->part);
+    ++x;
+  }
+}
+
+Volume resample(const Volume& volume, const Grid& grid, float outside) {
+  if (same_grid(volume.grid, grid)) return {grid, volume.values};
+  Volume result{grid, std::vector<float>(grid.voxels())};
+  const Sampler sampler(volume, grid, outside);
   parallel_for(grid.size(2), [&](std::size_t k) {
     for (int j = 0; j < grid.size(1); ++j) {
-      const Vec3 start_mm = grid.position_mm({0, j, int(k)});
-      float* row = &result.values[grid.index(0, j, int(k))];
-      for (int i = 0; i < grid.size(0); ++i) row[i] = float(value_at(source, start_mm + i * step_mm).value_or(row[i]));
+      sampler.fill({0, j, int(k)}, std::span(result.values).subspan(grid.index(0, j, int(k)), grid.size(0)));
     }
   });
+  return result;
 }
-
-}  // namespace
 
 std::optional<Index3> parallel_axes(const Grid& from, const Grid& grid) {
   constexpr double largest_tilt = 1e-7;  // Under same_position_mm across a metre.
@@ -81,29 +90,18 @@ std::optional<Index3> parallel_axes(const Grid& from, const Grid& grid) {
   return axes;
 }
 
-Volume resample(const Volume& volume, const Grid& grid, float outside) {
-  if (same_grid(volume.grid, grid)) return {grid, volume.values};
-  Volume result{grid, std::vector<float>(grid.voxels(), outside)};
-  if (const auto axes = parallel_axes(grid, volume.grid)) {
-    resample_parallel(volume, *axes, result);
-  } else {
-    resample_tilted(volume, result);
+Grid sub_grid(const Grid& grid, Index3 first, Index3 size, Index3 split) {
+  const auto cell_mm = [&](int a, int cell) { return offset_at_mm(grid, a, first[a] + (cell + 0.5) / split[a] - 0.5); };
+  const Index3 cells{size[0] * split[0], size[1] * split[1], size[2] * split[2]};
+  const Vec3 spacing_mm{grid.spacing_mm(0) / split[0], grid.spacing_mm(1) / split[1],
+                        grid.even() ? grid.spacing_mm(2) / split[2] : cell_mm(2, 1) - cell_mm(2, 0)};
+  if (grid.even() || cells[2] == 1) {
+    return {grid.to_patient()({cell_mm(0, 0), cell_mm(1, 0), cell_mm(2, 0)}), cells, spacing_mm, grid.axes()};
   }
-  return result;
-}
-
-Grid sub_grid(const Grid& grid, Index3 first, Index3 size) {
-  const Vec3 corner_mm = grid.position_mm({first[0], first[1], 0});
-  if (grid.even()) {
-    return {grid.position_mm(first), size, {grid.spacing_mm(0), grid.spacing_mm(1), grid.spacing_mm(2)}, grid.axes()};
-  }
-  std::vector<double> planes_mm;
-  for (int k = first[2]; k < first[2] + size[2]; ++k) {
-    const int below = std::clamp(k, 0, grid.size(2) - 2);
-    planes_mm.push_back(std::lerp(grid.offset_mm(2, below), grid.offset_mm(2, below + 1), double(k - below)));
-  }
-  return Grid::of_planes(corner_mm, {size[0], size[1]}, {grid.spacing_mm(0), grid.spacing_mm(1)}, planes_mm,
-                         grid.axes());
+  std::vector<double> planes_mm(cells[2]);
+  for (int k = 0; k < cells[2]; ++k) planes_mm[k] = cell_mm(2, k);
+  return Grid::of_planes(grid.to_patient()({cell_mm(0, 0), cell_mm(1, 0), 0}), {cells[0], cells[1]},
+                         {spacing_mm.x, spacing_mm.y}, planes_mm, grid.axes());
 }
 
 }  // namespace epidwatch

@@ -23,7 +23,22 @@ struct AxisPlace {
 
 AxisPlace place_on_axis(const Grid& grid, int axis, double offset_mm);
 
-/// The trilinear value at a point, or nothing outside the outermost voxel centres.
-std::optional<double> value_at(const Volume& volume, Vec3 position_mm);
+/// Which of the axes lies nearest to a direction, either way.
+int nearest_axis(const Axes& axes, Vec3 direction);
+
+/// Grid::offset_mm at a fractional index: linear between voxels and beyond the ends.
+double offset_at_mm(const Grid& grid, int axis, double index);
+
+/// Whether an offset lies within the voxels of an axis, which reach half a gap past the outermost centres.
+bool within_voxels(const Grid& grid, int axis, double offset_mm);
+
+/// The voxel that holds a point.
+std::optional<Index3> voxel_at(const Grid& grid, Vec3 position_mm);
+
+/// How far a volume has values: to its outermost voxel centres, or on, unchanged, to the faces of those voxels.
+enum class Reach { centres, faces };
+
+/// The trilinear value at a point, or nothing out of reach.
+std::optional<double> value_at(const Volume& volume, Vec3 position_mm, Reach reach = Reach::centres);
 
 }  // namespace epidwatch

@@ -9,4 +9,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(search/cpu_avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mpopcnt;-ffp-contract=fast")
 endif()
 # fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
-target_compile_definitions(epidwatch_gamma PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
+target_compile_definitions(epidwatch_gamma PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

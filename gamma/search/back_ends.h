@@ -19,9 +19,12 @@ PoolSearcher fastest_pool_searcher();
 
 bool search_on_cpu(Problem& problem, std::span<float> map, PoolSearcher searcher = fastest_pool_searcher());
 
-/// These two exist in a CUDA build only. The memory counts what earlier searches have kept.
+// These three exist in a CUDA build only.
 bool search_on_gpu(Problem& problem, std::span<float> map);
+/// The free memory, with what earlier searches have kept.
 std::size_t usable_gpu_bytes();
+/// The time that the last search spent in kernels.
+double gpu_kernel_seconds();
 
 /// Searches the points that hold redo_mark again, in float64.
 void redo_precisely(Problem& problem, std::span<float> map);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gamma/search/back_ends.h"
+#include "gamma/search/gpu_stopwatch.cuh"
 #include "gamma/search/pyramid.h"
 #include "gamma/search/warp.h"
 #include "volume/cuda_launch.cuh"
@@ -47,6 +48,7 @@ struct Workspace {
   std::mutex in_use;
   DeviceBuffer<char> memory;
   std::size_t bytes = 0;
+  GpuStopwatch kernels;
 };
 
 Workspace& workspace() {
@@ -67,6 +69,11 @@ std::size_t usable_gpu_bytes() {
   std::size_t free_bytes = 0, total_bytes = 0;
   check_cuda(cudaMemGetInfo(&free_bytes, &total_bytes), "to measure the free memory");
   return (free_bytes + workspace().bytes) / 10 * 9;
+}
+
+double gpu_kernel_seconds() {
+  const std::lock_guard lock(workspace().in_use);
+  return workspace().kernels.seconds();
 }
 
 bool search_on_gpu(Problem& problem, std::span<float> map) {
@@ -95,12 +102,14 @@ bool search_on_gpu(Problem& problem, std::span<float> map) {
   int marked = 0;
   int* device_marked = copy_to(memory + marked_at, &marked, 1);
 
+  kept.kernels.start();
   for (int level = 1; level <= pyramid.top; ++level) {
     cuda_for(pyramid.start[level + 1] - pyramid.start[level], FillLevel{field, level, ranges});
   }
   const dim3 tiles(tiles_along(points.size[0]), tiles_along(points.size[1]), points.size[2]);
   search_kernel<<<tiles, warp_width>>>(field, points, device_map, device_marked);
   check_cuda(cudaGetLastError(), "to launch the gamma search");
+  kept.kernels.stop();
   check_cuda(cudaMemcpy(map.data(), device_map, map.size_bytes(), cudaMemcpyDeviceToHost), "in the gamma search");
   check_cuda(cudaMemcpy(&marked, device_marked, sizeof marked, cudaMemcpyDeviceToHost), "to copy from the GPU");
   return marked != 0;

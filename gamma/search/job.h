@@ -15,10 +15,6 @@
 
 namespace epidwatch::search {
 
-/// A box is dropped once it cannot lower gamma by this much. The rest of gamma_accuracy is left for rounding:
-/// 0.0005 in dose (see steepest) and 0.0004 in position (see Field::trusted_gamma).
-inline constexpr double slack = 0.004;
-
 /// The greatest dose difference at a cell's corners, in tolerances, that T can interpolate to 0.0005. Cutting a box
 /// from the cell and interpolating in it rounds by at most 16 epsilons of that difference.
 template <class T>
@@ -49,7 +45,7 @@ struct Field {
   int cells[3];
   int step[3][3];  ///< From a voxel to the one 0, 1 and 2 further along each axis, stopping at the grid's end.
   T spacing[3], inverse_spacing[3];
-  T cap;
+  T cap, slack;     ///< As in Rules.
   T trusted_gamma;  ///< Above this, T is too coarse for the positions.
   int budget;       ///< The boxes that one point may open.
 };

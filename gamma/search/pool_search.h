@@ -283,7 +283,7 @@ class PoolSearch {
     Int number{}, shift{};
     EPIDWATCH_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
-      const Real score = box[axis].width * (twist[(axis + 1) % 3] + twist[(axis + 2) % 3] + T(slack));
+      const Real score = box[axis].width * (twist[(axis + 1) % 3] + twist[(axis + 2) % 3] + field_.slack);
       const Mask better = score > top_score;
       top_score = better ? score : top_score;
       number = better ? part[axis] : number;

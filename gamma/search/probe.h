@@ -76,7 +76,7 @@ struct Probe {
 
   /// Brings the bar into line with the best value. Limiting the multiplier limits the dual bound's rounding.
   EPIDWATCH_INLINE void lower_bar() {
-    const Real gamma = Lanes::sqrt(best), reach = most(gamma - T(slack), Real{});
+    const Real gamma = Lanes::sqrt(best), reach = most(gamma - field.slack, Real{});
     bar = least(bar, reach * reach);
     multiplier = clamp(multiplier, -gamma, gamma);
   }

@@ -39,8 +39,11 @@ T trusted_gamma(const Grid& grid, double dta_mm) {
 
 template <class T>
 Field<T> lay_out(const Grid& grid, const float* dose, const Rules& rules, std::vector<T>& planes) {
-  Field<T> field{
-      .dose = dose, .cap = T(rules.cap), .trusted_gamma = trusted_gamma<T>(grid, rules.dta_mm), .budget = rules.budget};
+  Field<T> field{.dose = dose,
+                 .cap = T(rules.cap),
+                 .slack = T(rules.slack),
+                 .trusted_gamma = trusted_gamma<T>(grid, rules.dta_mm),
+                 .budget = rules.budget};
   for (int axis = 0, stride = 1; axis < 3; ++axis) {
     const int size = grid.size(axis);
     field.cells[axis] = std::max(size - 1, 1);

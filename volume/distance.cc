@@ -1,34 +1,54 @@
 #include "volume/distance.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "volume/distance_pass.h"
 #include "volume/error.h"
+#include "volume/input_file.h"
 #include "volume/parallel.h"
 
 namespace epidwatch {
 namespace {
 
-constexpr int lanes = 16;
+constexpr int lanes = 32;
 
-void run_passes(const DistanceJob& job, std::span<float> values, Device device) {
+/// Searches along an axis through a sheet of rows that lie `stride` apart, in place. Each strip of `lanes` columns is
+/// first copied out, so that the search stays in the nearest cache.
+template <bool Last>
+void search_sheet(float* sheet, int width, std::size_t stride, const DistanceAxis& axis) {
+  std::vector<float> strip(axis.size * lanes);
+  for (int first = 0; first < width; first += lanes) {
+    const int columns = std::min(lanes, width - first);
+    if (columns < lanes) std::ranges::fill(strip, 0);
+    for (int at = 0; at < axis.size; ++at) std::copy_n(sheet + at * stride + first, columns, &strip[at * lanes]);
+    for (int at = 0; at < axis.size; ++at) {
+      std::array<float, lanes> best;
+      search_lines<lanes>(axis, strip.data(), at, best.data());
+      if constexpr (Last) {
+        for (float& value : best) value = root_in_band(value, axis.band_mm2);
+      }
+      std::copy_n(best.begin(), columns, sheet + at * stride + first);
+    }
+  }
+}
+
+void transform(const DistanceJob& job, std::span<float> values, Device device) {
   constexpr double cpu_seconds_a_voxel = 5e-9;
   [[maybe_unused]] const Device chosen = choose_device(device, cpu_seconds_a_voxel * double(values.size()));
 #if EPIDWATCH_HAS_CUDA
   if (chosen == Device::cuda) {
-    run_distance_passes_cuda(job, values);
+    transform_on_gpu(job, values);
     return;
   }
 #endif
-  const auto scratch = std::make_unique_for_overwrite<float[]>(values.size());
-  const auto launch = [](std::size_t count, const auto& pass) {
-    constexpr std::size_t batch = 512;
-    parallel_for((count + batch - 1) / batch, [&](std::size_t b) {
-      for (std::size_t i = b * batch; i < std::min(count, (b + 1) * batch); ++i) pass(i);
-    });
-  };
-  run_distance_passes<lanes>(job, job.offsets_mm.data(), values.data(), scratch.get(), launch);
+  const std::size_t plane = std::size_t(job.width) * job.rows;
+  parallel_for(job.planes, [&](std::size_t k) {
+    for (int j = 0; j < job.rows; ++j) RowPass{job, &values[k * plane]}(j);
+    search_sheet<false>(&values[k * plane], job.width, job.width, job.along_rows(lanes));
+  });
+  parallel_for(job.rows, [&](std::size_t j) {
+    search_sheet<true>(&values[j * job.width], job.width, plane, job.along_planes(lanes));
+  });
 }
 
 /// The mask's box with the band around it, or with one voxel around it for depths.
@@ -46,22 +66,21 @@ DistanceMap box_around(const Grid& grid, const Mask& mask, double band_mm, bool 
   return map;
 }
 
-/// The box's voxels in rows of `width`: 0 where distances start, and beyond_band elsewhere.
-std::vector<float> seeds(const DistanceMap& box, const Mask& mask, int width, bool depth) {
+/// For each voxel of the box, 0 where distances start and beyond_band elsewhere.
+std::vector<float> seeds(const DistanceMap& box, const Mask& mask, bool depth) {
   const float inside = depth ? beyond_band : 0, outside = depth ? 0 : beyond_band;
-  std::vector<float> values(std::size_t(width) * box.size[1] * box.size[2], outside);
-  parallel_for(box.size[2], [&](std::size_t plane) {
-    for (int j = 0; j < box.size[1]; ++j) {
-      float* row = &values[(plane * box.size[1] + j) * width];
-      const int mask_j = box.first[1] + j - mask.first[1], mask_k = box.first[2] + int(plane) - mask.first[2];
-      if (mask_j >= 0 && mask_j < mask.size[1] && mask_k >= 0 && mask_k < mask.size[2]) {
-        const float* parts = &mask.parts[(std::size_t(mask_k) * mask.size[1] + mask_j) * mask.size[0]];
-        std::transform(parts, parts + mask.size[0], row + (mask.first[0] - box.first[0]),
-                       [&](float part) { return part >= 0.5F ? inside : outside; });
-      }
-      std::fill(row + box.size[0], row + width, beyond_band);
+  std::vector<float> values = room_for_values(std::size_t(box.size[0]) * box.size[1] * box.size[2]);
+  const float* parts = mask.parts.data();
+  for (int k = box.first[2] - mask.first[2], planes = 0; planes < box.size[2]; ++k, ++planes) {
+    for (int j = box.first[1] - mask.first[1], rows = 0; rows < box.size[1]; ++j, ++rows) {
+      values.insert(values.end(), box.size[0], outside);
+      if (j < 0 || j >= mask.size[1] || k < 0 || k >= mask.size[2]) continue;
+      float* row = &values[values.size() - box.size[0] + (mask.first[0] - box.first[0])];
+#pragma omp simd
+      for (int i = 0; i < mask.size[0]; ++i) row[i] = parts[i] >= 0.5F ? inside : outside;
+      parts += mask.size[0];
     }
-  });
+  }
   return values;
 }
 
@@ -74,27 +93,14 @@ DistanceMap distance_map(const Grid& grid, const Mask& mask, double band_mm, Dev
     for (int i = 0; i < map.size[a]; ++i) offsets_mm.push_back(grid.offset_mm(a, map.first[a] + i));
   }
   const double largest_mm2 = std::numeric_limits<float>::max();
-  const DistanceJob job{.width = (map.size[0] + lanes - 1) / lanes * lanes,
+  const DistanceJob job{.width = map.size[0],
                         .rows = map.size[1],
                         .planes = map.size[2],
                         .spacing_mm = float(grid.spacing_mm(0)),
                         .band_mm2 = float(std::min(band_mm * band_mm * (1 + 1e-6), largest_mm2)),
-                        .offsets_mm = offsets_mm};
-  map.mm = seeds(map, mask, job.width, depth);
-  run_passes(job, map.mm, device);
-
-  float* packed = map.mm.data();  // Drops the padding of each row, in place.
-  for (std::size_t row = 0; row < std::size_t(job.rows) * job.planes; ++row, packed += map.size[0]) {
-    float* squares = &map.mm[row * job.width];
-    for (int group = 0; group < job.width; group += lanes) {
-      for (int lane = 0; lane < lanes; ++lane) {
-        float& value = squares[group + lane];
-        value = std::sqrt(value) + (value <= job.band_mm2 ? 0 : beyond_band);
-      }
-    }
-    if (packed != squares) std::copy_n(squares, map.size[0], packed);
-  }
-  map.mm.resize(packed - map.mm.data());
+                        .offsets_mm = offsets_mm.data()};
+  map.mm = seeds(map, mask, depth);
+  transform(job, map.mm, device);
   return map;
 }
 

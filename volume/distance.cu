@@ -5,11 +5,12 @@
 
 namespace epidwatch {
 
-void run_distance_passes_cuda(const DistanceJob& job, std::span<float> values) {
+void transform_on_gpu(DistanceJob job, std::span<float> values) {
   DeviceBuffer<double> offsets_mm;
   DeviceBuffer<float> squares, scratch;
-  run_distance_passes<1>(job, offsets_mm.upload(job.offsets_mm), squares.upload(values), scratch.reserve(values.size()),
-                         [](std::size_t count, const auto& pass) { cuda_for(count, pass); });
+  job.offsets_mm = offsets_mm.upload({job.offsets_mm, std::size_t(job.rows + job.planes)});
+  transform_by_voxel(job, squares.upload(values), scratch.reserve(values.size()),
+                     [](std::size_t count, const auto& pass) { cuda_for(count, pass); });
   squares.download(values);
 }
 

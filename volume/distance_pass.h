@@ -1,93 +1,128 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <span>
 
 #include "volume/host_device.h"
 
-// The squared Euclidean distance separates by axis (Saito and Toriwaki, 1994): first the distance within each row,
-// then along each other axis the least of a voxel's value plus its squared offset. That search runs outwards, and
-// stops at the band or once the offset alone exceeds the best value, so it is exact for any spacing.
+// The squared Euclidean distance separates by axis: first the distance within each row, then along each other axis
+// the least of a voxel's value plus its squared offset. That search runs outwards, and stops at the band or once the
+// offset alone exceeds the best value, so it is exact for any spacing.
 
 namespace epidwatch {
 
 inline constexpr float beyond_band = std::numeric_limits<float>::infinity();
 
-/// In place, from 0 at the seeds and beyond_band elsewhere to squared distances within a row. Called with each row.
-struct RowPass {
-  float* values;
-  int width;
-  float spacing_mm;
-
-  EPIDWATCH_HOST_DEVICE void operator()(std::size_t row_index) const {
-    float* row = values + row_index * width;
-    for (int i = 0, seed = -1; i <= width; ++i) {
-      if (i < width && row[i] != 0) continue;
-      const int middle = seed < 0 ? -1 : i == width ? width - 1 : (seed + i) / 2;
-      for (int between = seed + 1; between < i && (seed >= 0 || i < width); ++between) {
-        const float distance_mm = float(between <= middle ? between - seed : i - between) * spacing_mm;
-        row[between] = distance_mm * distance_mm;
-      }
-      seed = i;
+/// In place, from 0 at the seeds and beyond_band elsewhere to squared distances within the row.
+EPIDWATCH_HOST_DEVICE inline void square_row(float* row, int width, float spacing_mm, float band_mm2) {
+  const auto spread = [&](int seed, int step, int end) {
+    float steps = 1;
+    for (int i = seed + step; i != end; i += step, ++steps) {
+      const float square = (steps * spacing_mm) * (steps * spacing_mm);
+      if (square > band_mm2 || square >= row[i]) break;
+      row[i] = square;
     }
+  };
+  for (int i = 0; i < width; ++i) {
+    while (i < width && row[i] != 0) ++i;
+    if (i == width) break;
+    spread(i, -1, -1);
+    while (i + 1 < width && row[i + 1] == 0) ++i;
+    spread(i, 1, width);
   }
-};
+}
 
-/// The pass along axis 1 or 2. Called with each group of `Lanes` voxels of a row: one for a GPU thread, several for
-/// a CPU's vector registers.
-template <int Lanes>
-struct AxisPass {
-  const float* from;
-  float* to;
-  const double* offsets_mm;  ///< Of the voxels along the axis.
+/// The voxels along axis 1 or 2.
+struct DistanceAxis {
+  const double* offsets_mm;
   int size;
-  std::size_t stride;  ///< From one voxel to the next along the axis.
+  std::size_t stride;  ///< From one to the next in memory.
   float band_mm2;
-
-  EPIDWATCH_HOST_DEVICE void operator()(std::size_t group) const {
-    const std::size_t index = group * Lanes;
-    const int at = int(index / stride % size);
-    const float* line = from + (index - at * stride);
-    float best[Lanes];
-    for (int lane = 0; lane < Lanes; ++lane) best[lane] = from[index + lane];
-    for (int step = -1; step <= 1; step += 2) {
-      for (int other = at + step; other >= 0 && other < size; other += step) {
-        const double offset_mm = offsets_mm[other] - offsets_mm[at];
-        const auto offset_mm2 = float(offset_mm * offset_mm);
-        if (offset_mm2 > band_mm2) break;
-        const float* values = line + other * stride;
-        int open = 0;
-        for (int lane = 0; lane < Lanes; ++lane) {
-          const float candidate = values[lane] + offset_mm2;
-          best[lane] = candidate < best[lane] ? candidate : best[lane];
-          open |= best[lane] > offset_mm2 ? -1 : 0;
-        }
-        if (open == 0) break;
-      }
-    }
-    for (int lane = 0; lane < Lanes; ++lane) to[index + lane] = best[lane];
-  }
 };
 
-/// A box of voxels to be turned into squared distances. Its width is a multiple of any number of lanes in use.
+/// The least squared distance at voxel `at` of `Lanes` neighbouring lines along an axis: one line for a GPU thread,
+/// several for a CPU's vector registers.
+template <int Lanes>
+EPIDWATCH_HOST_DEVICE void search_lines(const DistanceAxis& axis, const float* lines, int at, float* result) {
+  constexpr int steps_between_checks = 8;
+  float best[Lanes];
+  for (int lane = 0; lane < Lanes; ++lane) best[lane] = lines[at * axis.stride + lane];
+  float reach_mm2 = 0;
+  const auto look_at = [&](int other) {
+    if (other < 0 || other >= axis.size) return false;
+    const double offset_mm = axis.offsets_mm[other] - axis.offsets_mm[at];
+    const auto offset_mm2 = float(offset_mm * offset_mm);
+    if (offset_mm2 > reach_mm2) return false;
+    const float* values = lines + other * axis.stride;
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const float candidate = values[lane] + offset_mm2;
+      best[lane] = best[lane] < candidate ? best[lane] : candidate;
+    }
+    return true;
+  };
+  for (int step = 1;; ++step) {
+    if (step % steps_between_checks == 1) {
+      float worst = 0;
+      for (int lane = 0; lane < Lanes; ++lane) worst = worst > best[lane] ? worst : best[lane];
+      reach_mm2 = worst < axis.band_mm2 ? worst : axis.band_mm2;
+    }
+    const bool below = look_at(at - step), above = look_at(at + step);
+    if (!below && !above) break;
+  }
+  for (int lane = 0; lane < Lanes; ++lane) result[lane] = best[lane];
+}
+
+EPIDWATCH_HOST_DEVICE inline float root_in_band(float square_mm2, float band_mm2) {
+  return std::sqrt(square_mm2) + (square_mm2 <= band_mm2 ? 0 : beyond_band);
+}
+
+/// A box of voxels to be turned from seeds into distances.
 struct DistanceJob {
   int width = 0, rows = 0, planes = 0;
   float spacing_mm = 0, band_mm2 = 0;
-  std::span<const double> offsets_mm;  ///< Of the rows, then of the planes.
+  const double* offsets_mm = nullptr;  ///< Of the rows, then of the planes.
+
+  DistanceAxis along_rows(std::size_t stride) const { return {offsets_mm, rows, stride, band_mm2}; }
+
+  DistanceAxis along_planes(std::size_t stride) const { return {offsets_mm + rows, planes, stride, band_mm2}; }
 };
 
-/// All three passes, which leave their result in `values`. launch(count, pass) calls pass(i) for each i below count.
-template <int Lanes, class Launch>
-void run_distance_passes(const DistanceJob& job, const double* offsets_mm, float* values, float* scratch,
-                         const Launch& launch) {
-  const std::size_t width = job.width, plane = width * job.rows, groups = plane * job.planes / Lanes;
-  launch(std::size_t(job.rows) * job.planes, RowPass{values, job.width, job.spacing_mm});
-  launch(groups, AxisPass<Lanes>{values, scratch, offsets_mm, job.rows, width, job.band_mm2});
-  launch(groups, AxisPass<Lanes>{scratch, values, offsets_mm + job.rows, job.planes, plane, job.band_mm2});
+/// The first pass, by row.
+struct RowPass {
+  DistanceJob job;
+  float* values;
+
+  EPIDWATCH_HOST_DEVICE void operator()(std::size_t row) const {
+    square_row(values + row * job.width, job.width, job.spacing_mm, job.band_mm2);
+  }
+};
+
+/// The other two, by voxel.
+struct VoxelPass {
+  DistanceAxis axis;
+  const float* from;
+  float* to;
+  bool last;
+
+  EPIDWATCH_HOST_DEVICE void operator()(std::size_t index) const {
+    const int at = int(index / axis.stride % axis.size);
+    search_lines<1>(axis, from + (index - at * axis.stride), at, to + index);
+    if (last) to[index] = root_in_band(to[index], axis.band_mm2);
+  }
+};
+
+/// The transform as the GPU runs it, in place in `values`. launch(count, pass) calls pass(i) for each i below count.
+template <class Launch>
+void transform_by_voxel(const DistanceJob& job, float* values, float* scratch, const Launch& launch) {
+  const std::size_t plane = std::size_t(job.width) * job.rows;
+  launch(std::size_t(job.rows) * job.planes, RowPass{job, values});
+  launch(plane * job.planes, VoxelPass{job.along_rows(job.width), values, scratch, false});
+  launch(plane * job.planes, VoxelPass{job.along_planes(plane), scratch, values, true});
 }
 
 /// In distance.cu.
-void run_distance_passes_cuda(const DistanceJob& job, std::span<float> values);
+void transform_on_gpu(DistanceJob job, std::span<float> values);
 
 }  // namespace epidwatch

@@ -144,6 +144,28 @@ double lone_thickness_mm(const std::vector<std::vector<Gap>>& gaps, const std::v
   return nearest.second;
 }
 
+/// A piece that ends in a contour of next to no area has a rounded end that just touches that plane, and half a gap
+/// leaves out much of it. If the area grows with the distance from the tip to the power p, as the next two planes
+/// show, the end holds as much as a slab over 1 / (1 + p) of the gap. A convex body has p of 1/2 or more.
+void round_off_tips(std::vector<Slab>& slabs, const std::vector<Gap>& gaps, const std::vector<double>& areas_mm2) {
+  constexpr double tip_share = 0.01;
+  const auto joined = [&](int a, int b) {
+    return std::min(a, b) >= 0 && std::min(a, b) < std::ssize(gaps) && gaps[std::min(a, b)].joined;
+  };
+  for (int tip = 0; tip < std::ssize(slabs); ++tip) {
+    for (const int step : {-1, 1}) {
+      const int next = tip + step, third = next + step;
+      if (joined(tip - step, tip) || !joined(tip, next) || !joined(next, third)) continue;
+      if (areas_mm2[tip] >= tip_share * areas_mm2[next] || areas_mm2[third] <= areas_mm2[next]) continue;
+      const double gap_mm = slabs[next].plane_mm - slabs[tip].plane_mm;
+      const double power = std::log(areas_mm2[third] / areas_mm2[next]) /
+                           std::log((slabs[third].plane_mm - slabs[tip].plane_mm) / gap_mm);
+      const double face_mm = slabs[next].plane_mm - gap_mm / (1 + std::clamp(power, 0.5, 1.0));
+      slabs[std::min(tip, next)].high_mm = slabs[std::max(tip, next)].low_mm = face_mm;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Solid> build_solids(const std::vector<std::span<const Contour>>& structures, double lone_plane_mm) {
@@ -155,7 +177,7 @@ std::vector<Solid> build_solids(const std::vector<std::span<const Contour>>& str
     std::vector<std::size_t> evidence = peers_of(solids, s);
     evidence.push_back(s);
     std::vector<Slab>& slabs = solids[s].slabs;
-    std::vector<double> volumes_cc(slabs.size());
+    std::vector<double> areas_mm2(slabs.size());
     parallel_for(slabs.size(), [&](std::size_t i) {
       Slab& slab = slabs[i];
       const Gap *below = i > 0 ? &gaps[s][i - 1] : nullptr, *above = i < gaps[s].size() ? &gaps[s][i] : nullptr;
@@ -167,9 +189,12 @@ std::vector<Solid> build_solids(const std::vector<std::span<const Contour>>& str
       };
       slab.low_mm = slab.plane_mm - reach_mm(below);
       slab.high_mm = slab.plane_mm + reach_mm(above);
-      volumes_cc[i] = enclosed_area(slab.outlines) * (slab.high_mm - slab.low_mm) / 1000;
+      areas_mm2[i] = enclosed_area(slab.outlines);
     });
-    for (const double slab_cc : volumes_cc) solids[s].volume_cc += slab_cc;
+    round_off_tips(slabs, gaps[s], areas_mm2);
+    for (std::size_t i = 0; i < slabs.size(); ++i) {
+      solids[s].volume_cc += areas_mm2[i] * (slabs[i].high_mm - slabs[i].low_mm) / 1000;
+    }
     if (solids[s].volume_cc < 1e-9) solids[s] = {.defect = solids[s].defect};
   }
   return solids;

@@ -16,7 +16,7 @@ struct Slab {
 };
 
 /// What a structure's contours enclose. Each plane reaches half-way to the next, and each piece of the structure ends
-/// in a cap of half a gap. Nothing is interpolated between planes.
+/// in a cap of half a gap. Only next to a mere tip does a plane reach farther, by up to a sixth of the gap.
 struct Solid {
   Axes axes = patient_axes;  ///< The directions of u, v and the normal, from the patient's origin.
   std::vector<Slab> slabs;   ///< Ascending. None if the structure is empty.

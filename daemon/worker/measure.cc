@@ -147,13 +147,12 @@ class Comparison {
   double divisor_gy(double planned_gy) const { return std::max(planned_gy, least_divisor * planned_.scale_gy); }
 
   StructureFigures structure_figures(const PlannedRegion& region, const DvhPair& doses, double dvh_step_gy) const {
-    const auto significant = [](double cc) { return cc > 1e-6 ? cc : 0; };
     return {.name = region.name,
             .type = region.type,
             .margin_mm = region.margin_mm,
             .volume_cc = region.footprint.volume_cc,
-            .outside_cc = significant(region.footprint.outside_cc + region.dvh.volume_cc() - doses.covered_cc),
-            .left_out_cc = significant(doses.covered_cc - doses.delivered.volume_cc()),
+            .outside_cc = outside_cc(region.footprint, region.dvh, doses),
+            .left_out_cc = doses.left_out_cc,
             .defect = region.defect,
             .gamma = gamma_figures(map_, &region.footprint.mask),
             .planned = figures_of(doses.planned, region.metrics),

@@ -57,8 +57,17 @@ DvhPair compare_doses(const Cells& cells, const Dvh& planned, const Volume& plan
   if (judged != nullptr) kept = cells_at_least(kept, *judged, wholly_judged);
   const double kept_cc = volume_cc(kept.grid, kept.runs);
   if (fewer(kept_cc, planned.volume_cc())) pair.planned = Dvh(kept, planned_gy);
-  if (fewer(kept_cc, pair.covered_cc)) pair.delivered = Dvh(kept, delivered_gy);
+  if (fewer(kept_cc, pair.covered_cc)) {
+    pair.delivered = Dvh(kept, delivered_gy);
+    pair.left_out_cc = pair.covered_cc - kept_cc;
+  }
   return pair;
+}
+
+double outside_cc(const Footprint& region, const Dvh& planned, const DvhPair& doses) {
+  if (doses.covered_cc == 0) return region.volume_cc;
+  const double lacking_cc = region.outside_cc + (planned.volume_cc() - doses.covered_cc);
+  return lacking_cc > 1e-6 * region.volume_cc ? lacking_cc : 0;
 }
 
 }  // namespace epidwatch

@@ -23,11 +23,15 @@ std::map<std::string, double> figures_of(const Dvh& dvh, const std::vector<std::
 /// A region's planned and delivered dose, both over the very same cells.
 struct DvhPair {
   Dvh planned, delivered;
-  double covered_cc = 0;  ///< What both grids cover, judged or not.
+  double covered_cc = 0;   ///< What both grids cover, judged or not.
+  double left_out_cc = 0;  ///< What of that is not judged.
 };
 
 /// `planned` is the histogram of all the cells. If `judged` is given, only cells where it is 1 count.
 DvhPair compare_doses(const Cells& cells, const Dvh& planned, const Volume& planned_gy, const Volume& delivered_gy,
                       const Volume* judged = nullptr);
+
+/// The part of a region that either grid lacks. `planned` is the histogram of all its cells.
+double outside_cc(const Footprint& region, const Dvh& planned, const DvhPair& doses);
 
 }  // namespace epidwatch

@@ -6,8 +6,7 @@
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t max_control_points = 20'000;
-constexpr int max_leaf_pairs = 1000;
+constexpr int max_devices = 8, max_leaf_pairs = 250;
 
 /// A collimator, with the name by which control points refer to it.
 struct Device {
@@ -99,10 +98,7 @@ void read_weights(const Item& item, const std::vector<Item>& points, Beam& beam)
 }
 
 void read_control_points(const Item& item, Beam& beam) {
-  const std::vector<Item> points = item.items(DCM_ControlPointSequence);
-  if (points.size() > max_control_points) {
-    refuse("it has {} control points; the limit is {}", points.size(), max_control_points);
-  }
+  const std::vector<Item> points = item.items(DCM_ControlPointSequence, max_control_points);
   if (const auto stated = item.integer(DCM_NumberOfControlPoints); stated && std::size_t(*stated) != points.size()) {
     refuse("{} is {}, but there are {}; export the plan again", tag_name(DCM_NumberOfControlPoints), *stated,
            points.size());
@@ -115,7 +111,7 @@ void read_control_points(const Item& item, Beam& beam) {
   }
 
   std::vector<Device> devices;
-  for (const Item& device : item.items(DCM_BeamLimitingDeviceSequence)) devices.push_back(device_from(device));
+  for (const Item& device : item.items(DCM_BeamLimitingDeviceSequence, max_devices)) devices.push_back(device_from(device));
   ControlPoint point{.positions_mm = std::vector<std::vector<double>>(devices.size())};
   for (std::size_t i = 0; i < points.size(); ++i) {
     about(fmt::format("control point {}", i), [&] {

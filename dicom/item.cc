@@ -12,6 +12,8 @@
 namespace epidwatch {
 namespace {
 
+constexpr std::size_t max_value_bytes = 32 << 20;
+
 DcmElement* find(DcmItem& item, const DcmTagKey& tag) {
   DcmElement* element = nullptr;
   return item.findAndGetElement(tag, element).good() ? element : nullptr;
@@ -63,6 +65,9 @@ std::string tag_name(const DcmTagKey& tag) {
 std::string Item::bytes(const DcmTagKey& tag) const {
   DcmElement* element = find(*item_, tag);
   if (!element || !element->isLeaf() || element->getLengthField() == 0) return {};
+  if (element->getLengthField() > max_value_bytes) {
+    refuse("{} has {} bytes; the limit is {} MiB", tag_name(tag), element->getLengthField(), max_value_bytes >> 20);
+  }
   char* text = nullptr;
   Uint32 length = 0;
   Uint8* unknown = nullptr;
@@ -139,11 +144,14 @@ std::optional<Vec3> Item::point(const DcmTagKey& tag) const {
   return value ? std::optional(Vec3{(*value)[0], (*value)[1], (*value)[2]}) : std::nullopt;
 }
 
-std::vector<Item> Item::items(const DcmTagKey& sequence) const {
+std::vector<Item> Item::items(const DcmTagKey& sequence, std::size_t limit) const {
   std::vector<Item> result;
   DcmElement* element = find(*item_, sequence);
   if (!element || element->getLengthField() == 0) return result;
   if (element->ident() != EVR_SQ) refuse("{} is not a sequence: the file is damaged", tag_name(sequence));
+  if (const std::size_t count = static_cast<DcmSequenceOfItems*>(element)->card(); count > limit) {
+    refuse("{} has {} items; the limit is {}", tag_name(sequence), count, limit);
+  }
   for (DcmObject* item = element->nextInContainer(nullptr); item; item = element->nextInContainer(item)) {
     result.emplace_back(*static_cast<DcmItem*>(item));
   }

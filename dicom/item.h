@@ -59,7 +59,8 @@ class Item {
     return required(array<count>(tag), tag);
   }
 
-  std::vector<Item> items(const DcmTagKey& sequence) const;
+  /// Refuses a sequence of more than `limit` items.
+  std::vector<Item> items(const DcmTagKey& sequence, std::size_t limit = 2000) const;
   /// The text of `tag` in the first item of a sequence.
   std::string text_in(const DcmTagKey& sequence, const DcmTagKey& tag) const;
 

@@ -62,14 +62,22 @@ DcmObject* unfinished(DcmObject& container) {
   return nullptr;
 }
 
+/// Some writers pad a file with zeros. The parser passes over them eight at a time, and stops at the last few.
+bool only_zeros_remain(LimitedStream& stream) {
+  std::array<char, 8> rest{};
+  stream.read(rest.data(), rest.size());
+  return stream.eos() && rest == std::array<char, 8>{};
+}
+
 std::string describe_damage(DcmFileFormat& file, LimitedStream& stream, const OFCondition& outcome) {
   if (!stream.excess().empty()) return stream.excess();
   DcmObject* broken = unfinished(*file.getDataset());
-  if (outcome.good() && !broken) return {};
+  const bool wants_more = outcome == EC_StreamNotifyClient;
+  if (!broken && (outcome.good() || (wants_more && !file.getDataset()->isEmpty() && only_zeros_remain(stream)))) return {};
   const std::string place = !broken                             ? "an attribute"
                             : broken->getTag() == DCM_PixelData ? "the pixel data"
                                                                 : tag_name(broken->getTag());
-  if (outcome.good() || outcome == EC_StreamNotifyClient || stream.eos()) {
+  if (outcome.good() || wants_more || stream.eos()) {
     return fmt::format("the file is truncated: it ends inside {}; copy or send it again", place);
   }
   return fmt::format("the file is truncated or damaged in {} ({}); copy or send it again", place, outcome.text());
@@ -92,6 +100,7 @@ void prepare_dcmtk() {
     OFLog::getLogger("dcmtk.dcmdata").setLogLevel(OFLogger::OFF_LOG_LEVEL);
     OFLog::getLogger("dcmtk.dcmjpeg").setLogLevel(OFLogger::OFF_LOG_LEVEL);
     dcmEnableUnknownVRConversion.set(OFTrue);  // Values over 64 KiB arrive as UN.
+    dcmAutoDetectDatasetXfer.set(OFTrue);      // Some headers claim explicit VR for implicit data.
     DJDecoderRegistration::registerCodecs();
   });
   if (!dcmDataDict.isDictionaryLoaded()) {

@@ -50,12 +50,30 @@ PixelFormat pixel_format(const Item& data, bool all_bits) {
   return {allocated, stored, data.integer(DCM_PixelRepresentation) == 1};
 }
 
+/// DCMTK decodes a JPEG picture of any size or depth into the frame, so its own header must agree with DICOM's.
+void check_jpeg_header(std::span<const std::uint8_t> bytes, Index3 size, std::size_t pixel_bytes) {
+  constexpr std::uint8_t marker = 0xff, lossless_frame = 0xc3;
+  const auto word = [&](std::size_t at) { return bytes[at] << 8 | bytes[at + 1]; };
+  for (std::size_t at = 2; at + 10 <= bytes.size() && bytes[at] == marker;) {
+    if (bytes[at + 1] == lossless_frame) {
+      if ((bytes[at + 4] + 7u) / 8 != pixel_bytes || word(at + 5) != size[1] || word(at + 7) != size[0] ||
+          bytes[at + 9] != 1) {
+        refuse("the JPEG picture differs in size or depth from the DICOM header; export the file uncompressed");
+      }
+      return;
+    }
+    at += bytes[at + 1] == marker ? 1 : 2 + word(at + 2);
+  }
+  refuse("the pixel data is damaged, or is not lossless JPEG; export the file uncompressed");
+}
+
 /// Hands out the frames of a data set in order, as little-endian pixels.
 class FrameReader {
  public:
   FrameReader(const Item& data, Index3 size, const PixelFormat& format)
       : data_(static_cast<DcmDataset&>(data.raw())),
         syntax_(data_.getOriginalXfer()),
+        size_(size),
         pixel_bytes_(format.bytes()),
         frame_bytes_(pixel_bytes_ * size[0] * size[1]) {
     DcmElement* element = nullptr;
@@ -63,10 +81,10 @@ class FrameReader {
     pixels_ = dynamic_cast<DcmPixelData*>(element);
     if (!pixels_) refuse("there is no {}; export the object with its pixels", tag_name(DCM_PixelData));
     if (pixels_->getEncapsulatedRepresentation(syntax_, nullptr, fragments_).good() && fragments_) {
-      check_compressed(size);
+      check_compressed();
     } else {
       fragments_ = nullptr;
-      check_plain(size);
+      check_plain();
     }
     frame_.resize(frame_bytes_ + frame_bytes_ % 2);
   }
@@ -76,12 +94,9 @@ class FrameReader {
     if (!fragments_) {
       outcome = pixels_->getPartialValue(frame_.data(), index_ * frame_bytes_, frame_bytes_, &cache_, EBO_LittleEndian);
     } else if (syntax_ == EXS_RLELossless) {
-      DcmPixelItem* fragment = nullptr;
-      Uint8* bytes = nullptr;
-      outcome = fragments_->getItem(fragment, index_ + 1);
-      if (outcome.good()) outcome = fragment->getUint8Array(bytes);
-      if (outcome.good()) decode_rle({bytes, fragment->getLength()}, pixel_bytes_, {frame_.data(), frame_bytes_});
+      decode_rle(fragment(index_ + 1), pixel_bytes_, {frame_.data(), frame_bytes_});
     } else {
+      check_jpeg_header(fragment(fragment_), size_, pixel_bytes_);
       OFString colours;
       outcome =
           pixels_->getUncompressedFrame(&data_, index_, fragment_, frame_.data(), frame_.size(), colours, &cache_);
@@ -92,40 +107,49 @@ class FrameReader {
   }
 
  private:
-  void check_plain(Index3 size) const {
-    const std::size_t needed = frame_bytes_ * size[2], found = pixels_->getLengthField();
-    const std::size_t padding = std::max<std::size_t>(pixel_bytes_ * size[0], 4);
+  /// Number 0 is the table of offsets.
+  std::span<const std::uint8_t> fragment(std::size_t number) const {
+    DcmPixelItem* item = nullptr;
+    Uint8* bytes = nullptr;
+    if (fragments_->getItem(item, number).bad() || item->getUint8Array(bytes).bad() || !bytes) return {};
+    return {bytes, item->getLengthField()};
+  }
+
+  void check_plain() const {
+    const std::size_t needed = frame_bytes_ * size_[2], found = pixels_->getLengthField();
+    const std::size_t padding = std::max<std::size_t>(pixel_bytes_ * size_[0], 4);
     if (found < needed || found >= needed + padding) {
       refuse("the pixel data is {} than the grid: {} bytes, where {} x {} x {} pixels need {}; export the file again",
-             found < needed ? "shorter" : "longer", found, size[0], size[1], size[2], needed);
+             found < needed ? "shorter" : "longer", found, size_[0], size_[1], size_[2], needed);
     }
     if (syntax_ == EXS_BigEndianExplicit && pixel_bytes_ == 4) {
       refuse("32-bit pixels in big endian exist in two word orders that nothing tells apart; export in little endian");
     }
   }
 
-  void check_compressed(Index3 size) const {
+  void check_compressed() const {
     if (syntax_ != EXS_RLELossless && syntax_ != EXS_JPEGProcess14 && syntax_ != EXS_JPEGProcess14SV1) {
       refuse("the pixels are compressed as {}; export them uncompressed, or as RLE or JPEG lossless",
              DcmXfer(syntax_).getXferName());
     }
-    const std::size_t frames = size[2], found = std::max<std::size_t>(fragments_->card(), 1) - 1;
+    const std::size_t frames = size_[2], found = std::max<std::size_t>(fragments_->card(), 1) - 1;
     if (syntax_ == EXS_RLELossless ? found != frames : found < frames) {
       refuse("the compressed pixel data has {} fragments for {} frames; export the file again", found, frames);
     }
     // RLE packs at most 64 bytes into one, and JPEG lossless 16.
     if (std::size_t{fragments_->getLength()} * 64 < frame_bytes_ * frames) {
-      refuse("the compressed pixel data is too short for {} x {} x {} pixels", size[0], size[1], size[2]);
+      refuse("the compressed pixel data is too short for {} x {} x {} pixels", size_[0], size_[1], size_[2]);
     }
   }
 
   DcmDataset& data_;
   E_TransferSyntax syntax_;
+  Index3 size_;
   std::size_t pixel_bytes_, frame_bytes_;
   DcmPixelData* pixels_ = nullptr;
   DcmPixelSequence* fragments_ = nullptr;
   DcmFileCache cache_;
-  Uint32 index_ = 0, fragment_ = 0;
+  Uint32 index_ = 0, fragment_ = 1;
   std::vector<std::uint8_t> frame_;
 };
 

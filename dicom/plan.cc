@@ -6,8 +6,6 @@
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t max_beams = 2000;
-
 /// The position of the beam's own set-up, or else the one on which all set-ups agree.
 std::string patient_position(const std::vector<Item>& setups, const Item& beam) {
   const auto wanted = beam.integer(DCM_ReferencedPatientSetupNumber);
@@ -85,7 +83,9 @@ StudyDetails study_from(const Item& data) {
 Plan plan_from(const Item& data) {
   Plan plan{.identity = identity_from(data), .study = study_from(data)};
   const std::vector<Item> beam_items = data.items(DCM_BeamSequence), setups = data.items(DCM_PatientSetupSequence);
-  if (beam_items.size() > max_beams) refuse("it has {} beams; the limit is {}", beam_items.size(), max_beams);
+  std::size_t points = 0;
+  for (const Item& item : beam_items) points += item.items(DCM_ControlPointSequence, max_control_points).size();
+  if (points > max_control_points) refuse("it has {} control points; the limit is {}", points, max_control_points);
   for (const Item& item : beam_items) {
     plan.beams.push_back(beam_from(item));
     plan.beams.back().patient_position = patient_position(setups, item);

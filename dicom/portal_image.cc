@@ -11,7 +11,7 @@ std::optional<double> positive(std::optional<double> value) { return value > 0 ?
 
 /// Portal images give the beam's energy as KVP too, in kV.
 std::optional<double> peak_kv(const Item& data) {
-  const std::vector<Item> exposures = data.items(DCM_ExposureSequence);
+  const std::vector<Item> exposures = data.items(DCM_ExposureSequence, Grid::max_size);
   const auto kv = exposures.empty() ? std::nullopt : positive(exposures.front().number(DCM_KVP));
   return kv ? kv : positive(data.number(DCM_KVP));
 }
@@ -39,7 +39,7 @@ void read_angle(const Item& data, const DcmTagKey& tag, std::optional<double> Ex
 
 /// The items of ExposureSequence by frame. Those that cannot be put to a frame are left out.
 std::vector<std::vector<Item>> exposures_by_frame(const Item& data, int frames) {
-  const std::vector<Item> items = data.items(DCM_ExposureSequence);
+  const std::vector<Item> items = data.items(DCM_ExposureSequence, Grid::max_size);
   std::vector<std::vector<Item>> result(frames);
   for (int i = 0; i < int(items.size()); ++i) {
     const int by_order = int(items.size()) == frames ? i + 1 : 0;

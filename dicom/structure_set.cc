@@ -7,30 +7,26 @@
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t max_structures = 5000, max_contour_points = 20'000'000;
+constexpr std::size_t max_contours = 200'000, max_contour_points = 10'000'000;
 constexpr double farthest_mm = 1e5;
 
 /// Appends the contours that enclose something. `points` counts those of the whole set.
 void add_contours(const Item& roi, Structure& structure, std::size_t& points) {
-  for (const Item& item : roi.items(DCM_ContourSequence)) {
+  for (const Item& item : roi.items(DCM_ContourSequence, max_contours)) {
     const std::string shape = item.code(DCM_ContourGeometricType);
     if (shape == "POINT" || shape.starts_with("OPEN_")) continue;
     if (shape != "CLOSED_PLANAR" && shape != "CLOSEDPLANAR_XOR") {
       refuse("{} is {}; export closed planar contours", tag_name(DCM_ContourGeometricType), excerpt(shape));
     }
     const auto stated = item.integer(DCM_NumberOfContourPoints);
-    const auto check_limit = [&](std::size_t more) {
-      if (points + more > max_contour_points) refuse("the set is past the limit of {} points", max_contour_points);
-    };
-    check_limit(std::max(stated.value_or(0), 0));
     const std::vector<double> values = item.numbers(DCM_ContourData);
     const std::size_t count = values.size() / 3;
     if (values.size() % 3 != 0 || (stated && std::size_t(*stated) != count)) {
       refuse("{} has {} values for {} points; export the structures again", tag_name(DCM_ContourData), values.size(),
              stated.value_or(int(count)));
     }
-    check_limit(count);
     points += count;
+    if (points > max_contour_points) refuse("the set is past the limit of {} contour points", max_contour_points);
     if (count < 3) continue;
     auto& points_mm = structure.contours.emplace_back().points_mm;
     points_mm.reserve(count);
@@ -73,7 +69,6 @@ StructureSet structure_set_from(const Item& data) {
   StructureSet set{.identity = identity_from(data)};
   const std::vector<Item> rois = data.items(DCM_StructureSetROISequence);
   const std::vector<Item> outlines = data.items(DCM_ROIContourSequence);
-  if (rois.size() > max_structures) refuse("it has {} structures; the limit is {}", rois.size(), max_structures);
   if (rois.empty() || outlines.empty()) {
     refuse("{} is missing or empty; export the structures again, with their contours",
            tag_name(rois.empty() ? DCM_StructureSetROISequence : DCM_ROIContourSequence));

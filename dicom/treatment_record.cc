@@ -13,7 +13,7 @@ std::optional<double> delivered_meterset(const Item& beam, const std::vector<Ite
 }
 
 RecordedBeam recorded_beam(const Item& data, const Item& item) {
-  const std::vector<Item> points = item.items(DCM_ControlPointDeliverySequence);
+  const std::vector<Item> points = item.items(DCM_ControlPointDeliverySequence, max_control_points);
   RecordedBeam beam{.number = item.required_integer(DCM_ReferencedBeamNumber),
                     .fraction = item.ordinal(DCM_CurrentFractionNumber),
                     .delivery_type = item.code(DCM_TreatmentDeliveryType),

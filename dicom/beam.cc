@@ -111,7 +111,8 @@ void read_control_points(const Item& item, Beam& beam) {
   }
 
   std::vector<Device> devices;
-  for (const Item& device : item.items(DCM_BeamLimitingDeviceSequence, max_devices)) devices.push_back(device_from(device));
+  for (const Item& device : item.items(DCM_BeamLimitingDeviceSequence, max_devices))
+    devices.push_back(device_from(device));
   ControlPoint point{.positions_mm = std::vector<std::vector<double>>(devices.size())};
   for (std::size_t i = 0; i < points.size(); ++i) {
     about(fmt::format("control point {}", i), [&] {

@@ -73,7 +73,8 @@ std::string describe_damage(DcmFileFormat& file, LimitedStream& stream, const OF
   if (!stream.excess().empty()) return stream.excess();
   DcmObject* broken = unfinished(*file.getDataset());
   const bool wants_more = outcome == EC_StreamNotifyClient;
-  if (!broken && (outcome.good() || (wants_more && !file.getDataset()->isEmpty() && only_zeros_remain(stream)))) return {};
+  if (!broken && (outcome.good() || (wants_more && !file.getDataset()->isEmpty() && only_zeros_remain(stream))))
+    return {};
   const std::string place = !broken                             ? "an attribute"
                             : broken->getTag() == DCM_PixelData ? "the pixel data"
                                                                 : tag_name(broken->getTag());

@@ -120,21 +120,18 @@ void put_grid(DcmItem& data, const Grid& grid) {
   check(data.putAndInsertTagKey(DCM_FrameIncrementPointer, DCM_GridFrameOffsetVector));
 }
 
+/// 16 bits keep each voxel within 0.001% of the maximum, and not every program opens 32.
 void put_pixels(DcmItem& data, const std::vector<float>& dose_gy) {
-  constexpr double top_step = 2e9;  // Below 2^31, for readers that take the pixels as signed.
+  constexpr double top_step = 65535;
   const std::string scaling = decimals({std::ranges::max(dose_gy) / top_step});
   const double steps_per_gy = 1 / parse_double(scaling).value();
-  std::vector<Uint16> words(2 * dose_gy.size());
-  for (std::size_t i = 0; i < dose_gy.size(); ++i) {
-    const auto step = std::uint32_t(std::lrint(dose_gy[i] * steps_per_gy));
-    words[2 * i] = step & 0xffff;
-    words[2 * i + 1] = step >> 16;
-  }
+  std::vector<Uint16> words(dose_gy.size());
+  std::ranges::transform(dose_gy, words.begin(), [&](float gy) { return Uint16(std::lrint(gy * steps_per_gy)); });
   put(data, {{DCM_SamplesPerPixel, "1"},
              {DCM_PhotometricInterpretation, "MONOCHROME2"},
-             {DCM_BitsAllocated, "32"},
-             {DCM_BitsStored, "32"},
-             {DCM_HighBit, "31"},
+             {DCM_BitsAllocated, "16"},
+             {DCM_BitsStored, "16"},
+             {DCM_HighBit, "15"},
              {DCM_PixelRepresentation, "0"},
              {DCM_DoseGridScaling, scaling}});
   check(data.putAndInsertUint16Array(DCM_PixelData, words.data(), words.size()));

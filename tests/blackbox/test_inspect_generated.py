@@ -12,8 +12,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pytest import approx
 
 # Frames, rows, columns. A linear dose interpolates exactly.
-K, J, I = np.indices((4, 5, 6))  # noqa: E741
-STEPS = 1 + I + 7 * J + 25 * K
+STEPS = np.fromfunction(lambda k, j, i: 1 + i + 7 * j + 25 * k, (4, 5, 6), dtype=int)
 POINT, POINT_STEPS = "--at=-7,23.75,39", 1 + 1.5 + 7 * 1.25 + 25 * 2.25
 
 
@@ -33,7 +32,9 @@ def instance(sop_class, modality, **attributes):
     """With the patient, study, series and equipment modules."""
     data = item(SOPClassUID=sop_class, SOPInstanceUID="1.2.3.1", Modality=modality, PatientID="P1", PatientName="A^B")
     data.update({"StudyInstanceUID": "1.2.3.2", "SeriesInstanceUID": "1.2.3.3", "InstanceNumber": 1, "SeriesNumber": 1})
-    empty = "PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber ReferringPhysicianName Manufacturer"
+    empty = (
+        "PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber ReferringPhysicianName Manufacturer"
+    )
     data.update(dict.fromkeys(empty.split()) | attributes)
     data.file_meta = FileMetaDataset()
     data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -65,7 +66,7 @@ def dose(bits=16):
 def check_ramp(epidwatch, path, gy_per_step):
     read = epidwatch.json("inspect", path, POINT, "--at=0,0,0")
     assert read["max_at_mm"] == approx([0, 32, 42])
-    assert read["max_gy"] == approx(gy_per_step * STEPS.max())
+    assert read["max_gy"] == approx(gy_per_step * float(STEPS.max()))
     assert [point["gy"] for point in read["points"]] == [approx(gy_per_step * POINT_STEPS), None]
     return read
 
@@ -154,7 +155,7 @@ def recorded_beam(number, kind, ending, metersets, time, **attributes):
         for index, meterset in enumerate(metersets)
     ]
     beam = item(CurrentFractionNumber=3, TreatmentDeliveryType=kind, TreatmentTerminationStatus=ending, **attributes)
-    beam.update({"BeamType": "STATIC", "RadiationType": "PHOTON", "TreatmentVerificationStatus": "VERIFIED"})
+    beam.update({"BeamType": "STATIC", "RadiationType": "PHOTON", "TreatmentVerificationStatus": ""})
     beam.update({"NumberOfWedges": 0, "NumberOfCompensators": 0, "NumberOfBoli": 0, "NumberOfBlocks": 0})
     beam.BeamLimitingDeviceLeafPairsSequence = [item(RTBeamLimitingDeviceType="X", NumberOfLeafJawPairs=1)]
     beam.update({"NumberOfControlPoints": len(points), "ControlPointDeliverySequence": points})
@@ -185,7 +186,12 @@ def test_a_record_of_an_interrupted_beam(epidwatch, tmp_path):
         ],
     )
     read = epidwatch.json("inspect", validated(record, tmp_path / "record.dcm"))
-    assert [read[key] for key in ["plan_uid", "machine", "fraction_group", "origin"]] == ["1.2.9", "LINAC1", 1, "DEVICE"]
+    assert [read[key] for key in ["plan_uid", "machine", "fraction_group", "origin"]] == [
+        "1.2.9",
+        "LINAC1",
+        1,
+        "DEVICE",
+    ]
     assert read["time"] == "2026-03-09 10:35:00"
     assert [list(beam.values()) for beam in read["beams"]] == [
         [2, 3, "TREATMENT", "MACHINE", 40.1, "2026-03-09 10:35:00"],

@@ -112,12 +112,18 @@ enum Tag : std::uint32_t {
 
 /// Three columns and one row of 16 bits.
 inline Attributes picture(const std::string& kind, const std::vector<int>& values) {
-  return {{sop_uid, "1.2.34"},           {modality, kind},
-          {patient_id, "P1"},            {frame_uid, "1.2.56"},
-          {position, R"(10\20\30)"},     {orientation, R"(1\0\0\0\1\0)"},
-          {rows, words({1})},            {columns, words({3})},
-          {spacing, R"(3\2)"},           {frames, std::to_string(values.size() / 3)},
-          {bits_allocated, words({16})}, {pixels, words(values)}};
+  return {{sop_uid, "1.2.34"},
+          {modality, kind},
+          {patient_id, "P1"},
+          {frame_uid, "1.2.56"},
+          {position, R"(10\20\30)"},
+          {orientation, R"(1\0\0\0\1\0)"},
+          {rows, words({1})},
+          {columns, words({3})},
+          {spacing, R"(3\2)"},
+          {frames, std::to_string(values.size() / 3)},
+          {bits_allocated, words({16})},
+          {pixels, words(values)}};
 }
 
 inline Attributes dose() {

@@ -43,7 +43,8 @@ TEST_F(Read, PlanCarriesValuesForwardFromControlPointToControlPoint) {
   EXPECT_THAT(beam.collimators[1].boundaries_mm, ElementsAre(-5, 0, 5));
   const ControlPoint &middle = beam.control_points.at(1), &last = beam.control_points.at(2);
   EXPECT_EQ(std::tuple(middle.weight, middle.gantry_deg, middle.gantry_direction), std::tuple(0.25, 0.0, 1));
-  EXPECT_EQ(std::tuple(last.weight, last.collimator_deg, last.couch_deg, last.gantry_direction), std::tuple(1.0, 30.0, 5.0, 0));
+  EXPECT_EQ(std::tuple(last.weight, last.collimator_deg, last.couch_deg, last.gantry_direction),
+            std::tuple(1.0, 30.0, 5.0, 0));
   EXPECT_EQ(last.positions_mm, (std::vector<std::vector<double>>{{-9, 9}, {-1, -2, 1, 2}, {-4, 4}}));
   EXPECT_TRUE(beam.unstated.empty());
 
@@ -65,7 +66,8 @@ TEST_F(Read, ABeamOfNoMuIsNoTreatmentUnlessAllAre) {
 }
 
 TEST_F(Read, StructuresKeepOnlyContoursThatEnclose) {
-  const StructureSet set = read_structure_set(file(structures({with(contour(), {{contour_type, "OPEN_PLANAR"}}), contour()})));
+  const StructureSet set =
+      read_structure_set(file(structures({with(contour(), {{contour_type, "OPEN_PLANAR"}}), contour()})));
   EXPECT_EQ(set.identity.frame_uid, "1.2.56");
   ASSERT_EQ(set.structures.at(0).contours.size(), 1);
   EXPECT_THAT(set.structures[0].contours[0].points_mm, ElementsAre(Vec3{0, 0, 5}, Vec3{10, 0, 5}, Vec3{0, -2.5, 5}));
@@ -98,8 +100,8 @@ TEST_F(Read, ImageSignalFollowsTheVendor) {
 }
 
 TEST_F(Read, ExposuresGoToTheFramesThatTheyName) {
-  const std::string list = sequence({{{referenced_frame, "2"}, {exposure_mu, "3"}, {gantry, "20"}},
-                                     {{referenced_frame, "2"}, {exposure_mu, "4"}}});
+  const std::string list = sequence(
+      {{{referenced_frame, "2"}, {exposure_mu, "3"}, {gantry, "20"}}, {{referenced_frame, "2"}, {exposure_mu, "4"}}});
   const PortalImage cine =
       read_portal_image(file(with(picture("RTIMAGE", {1, 2, 3, 4, 5, 6}), {{exposures, list}, {gantry, "10"}})));
   const auto none = std::nullopt;
@@ -127,7 +129,8 @@ TEST_F(Read, TextIsAlwaysUtf8) {
 
 TEST_F(Read, TimesHonourTheirZone) {
   const auto at = [&](const std::string& date, const std::string& time) {
-    return read_identity(file(with(dose(), {{content_date, date}, {content_time, time}, {zone, "-0330"}}))).content_time;
+    return read_identity(file(with(dose(), {{content_date, date}, {content_time, time}, {zone, "-0330"}})))
+        .content_time;
   };
   const Time day = std::chrono::sys_days(2024y / 2 / 29);
   EXPECT_EQ(at("20240229", "101502.25"), day + 13h + 45min + 2250ms);
@@ -135,7 +138,8 @@ TEST_F(Read, TimesHonourTheirZone) {
   EXPECT_EQ(at("20240229", ""), day + 3h + 30min);
   EXPECT_EQ(at("20230229", "10"), std::nullopt);
   EXPECT_EQ(at("20240229", "2500"), std::nullopt);
-  EXPECT_EQ(read_identity(file(with(dose(), {{acquisition_date_time, "202402291015+0100"}}))).acquisition_time, day + 9h + 15min);
+  EXPECT_EQ(read_identity(file(with(dose(), {{acquisition_date_time, "202402291015+0100"}}))).acquisition_time,
+            day + 9h + 15min);
   const Attributes local = with(dose(), {{content_date, "20240729"}, {content_time, "101502"}});
   EXPECT_EQ(local_text(read_identity(file(local)).content_time.value()), "2024-07-29 10:15:02");
 }
@@ -169,7 +173,8 @@ TEST_F(Read, RefusesWithTheCause) {
       {plan({}), "lists beam 4"},
       {plan({arc(std::vector<Attributes>(50'001))}), "the limit is 50000"},
       {structures({with(contour(), {{contour_points, "4"}})}), "9 values for 4 points"},
-      {with(plan(), {{sop_class, "1.2.840.10008.5.1.4.1.1.481.8"}}), "not supported: modality 'RTPLAN', SOP class RTIonPlan"},
+      {with(plan(), {{sop_class, "1.2.840.10008.5.1.4.1.1.481.8"}}),
+       "not supported: modality 'RTPLAN', SOP class RTIonPlan"},
   };
   for (const auto& refusal : causes) EXPECT_REFUSED(read_dicom(file(refusal.first)), refusal.second);
   EXPECT_REFUSED(read_dose(file(plan())), "it is an RT Plan, where an RT Dose is needed");
@@ -197,7 +202,8 @@ TEST_F(Read, NestingIsLimited) {
 
 TEST_F(Read, ZerosAfterTheLastAttributeArePadding) {
   for (const int zeros : {1, 2, 7, 8, 9, 500}) {
-    EXPECT_EQ(read_dose(folder.write("a.dcm", bytes_of(dose()) + std::string(zeros, '\0'))).dose_gy.values.at(5), 30000);
+    EXPECT_EQ(read_dose(folder.write("a.dcm", bytes_of(dose()) + std::string(zeros, '\0'))).dose_gy.values.at(5),
+              30000);
   }
 }
 

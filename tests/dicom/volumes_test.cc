@@ -12,7 +12,11 @@ namespace {
 
 using testing::ElementsAre;
 
-const Plan plan{.identity = {.sop_uid = "1.2.3", .study_uid = "1.2.4", .patient_id = "P1", .patient_name = "Zoë^A", .frame_uid = "1.2.5"},
+const Plan plan{.identity = {.sop_uid = "1.2.3",
+                             .study_uid = "1.2.4",
+                             .patient_id = "P1",
+                             .patient_name = "Zoë^A",
+                             .frame_uid = "1.2.5"},
                 .study = {.birth_date = "19600101", .sex = "F", .date = "20240101", .time = "0900", .id = "S1"}};
 const Time session{std::chrono::milliseconds(1'720'000'000'123)};
 
@@ -36,12 +40,13 @@ TEST(WriteRtDose, ReadsBackAsTheSessionOfItsPlan) {
     write_rt_dose(folder.path("dose.dcm"), dose_gy, plan, 2, session, "From images");
     const Dose back = read_dose(folder.path("dose.dcm"));
     EXPECT_TRUE(same_grid(back.dose_gy.grid, grid));
-    EXPECT_THAT(back.dose_gy.values, testing::Pointwise(testing::FloatNear(1e-9), dose_gy.values));
+    EXPECT_THAT(back.dose_gy.values, testing::Pointwise(testing::FloatNear(2.02 / 65535 / 2), dose_gy.values));
     EXPECT_EQ(back.scope.summation_type, "FRACTION_SESSION");
     EXPECT_THAT(back.scope.plan_uids, ElementsAre("1.2.3"));
     EXPECT_THAT(back.scope.fraction_groups, ElementsAre(2));
-    EXPECT_THAT(back.identity, testing::FieldsAre(testing::StartsWith("2.25."), testing::Ne(back.identity.sop_uid), "1.2.4",
-                                                  "P1", "Zoë^A", "1.2.5", session, session, session, testing::Gt(session)));
+    EXPECT_THAT(back.identity,
+                testing::FieldsAre(testing::StartsWith("2.25."), testing::Ne(back.identity.sop_uid), "1.2.4", "P1",
+                                   "Zoë^A", "1.2.5", session, session, session, testing::Gt(session)));
   }
   EXPECT_REFUSED(write_rt_dose(folder.path("nan.dcm"), {Grid(), {NAN}}, plan, 1, session, ""), "not finite");
   EXPECT_FALSE(std::filesystem::exists(folder.path("nan.dcm")));
@@ -50,12 +55,15 @@ TEST(WriteRtDose, ReadsBackAsTheSessionOfItsPlan) {
 TEST(WriteRtDose, SatisfiesDciodvfy) {
   const ScratchFolder folder;
   // NOLINTNEXTLINE(bugprone-command-processor): the validator is a program.
-  const auto run = [&](const std::string& command) { return std::system((command + " >" + folder.path("log").string() + " 2>&1").c_str()); };
+  const auto run = [&](const std::string& command) {
+    return std::system((command + " >" + folder.path("log").string() + " 2>&1").c_str());
+  };
   if (run("command -v dciodvfy") != 0) GTEST_SKIP() << "dciodvfy is not installed";
   for (const Grid& grid : grids()) {
     write_rt_dose(folder.path("dose.dcm"), ramp(grid), plan, 1, session, "a\\b" + std::string(60, 'x') + "ëë");
     run("dciodvfy " + folder.path("dose.dcm").string());
-    EXPECT_THAT(folder.read("log"), testing::AllOf(testing::HasSubstr("RTDose"), testing::Not(testing::HasSubstr("Error"))));
+    EXPECT_THAT(folder.read("log"),
+                testing::AllOf(testing::HasSubstr("RTDose"), testing::Not(testing::HasSubstr("Error"))));
   }
 }
 
@@ -79,14 +87,16 @@ TEST(DoseFile, ComparesWhatDoesNotConflict) {
   EXPECT_NO_THROW(check_comparable(reference, {.dose_gy = {Grid(), {2}}}));
   EXPECT_REFUSED(check_comparable(reference, {.identity = {.patient_id = "P2"}}), "patient differs");
   EXPECT_REFUSED(check_comparable(reference, {.identity = {.frame_uid = "9"}}), "frame of reference differs");
-  EXPECT_REFUSED(check_comparable(reference, {.identity = plan.identity, .dose_gy = {Grid(), {2}}}), "same instance UID");
+  EXPECT_REFUSED(check_comparable(reference, {.identity = plan.identity, .dose_gy = {Grid(), {2}}}),
+                 "same instance UID");
 }
 
 /// Each slice holds its own z.
 std::vector<CtSlice> slices(const std::vector<double>& z_mm) {
   std::vector<CtSlice> result;
   result.reserve(z_mm.size());
-  for (const double z : z_mm) result.push_back({.identity = {.series_uid = "1"}, .hu = {Grid({5, 6, z}, {1, 1, 1}, {1, 1, 1}), {float(z)}}});
+  for (const double z : z_mm)
+    result.push_back({.identity = {.series_uid = "1"}, .hu = {Grid({5, 6, z}, {1, 1, 1}, {1, 1, 1}), {float(z)}}});
   return result;
 }
 

@@ -18,7 +18,8 @@ using namespace std::string_literals;
 
 const std::vector<float> six_values{1, 2, 3, 4, 5, 6};
 const std::string six_bytes = "\1\2\3\4\5\6";
-const std::string six_gzipped = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x63\x64\x62\x66\x61\x65\x03\x00\x24\x77\xf6\x81\x06\x00\x00\x00"s;
+const std::string six_gzipped =
+    "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x63\x64\x62\x66\x61\x65\x03\x00\x24\x77\xf6\x81\x06\x00\x00\x00"s;
 const std::string directions = "space directions: (2,0,0) (0,3,0) (0,0,4)\n";
 
 std::string nrrd(const std::string& fields, const std::string& encoding = "raw", const std::string& data = six_bytes) {
@@ -48,7 +49,8 @@ TEST(NumberText, IsStrict) {
   EXPECT_EQ(parse_double(" +1.5E+2 "), 150);
   EXPECT_EQ(parse_double("-.5"), -0.5);
   EXPECT_EQ(parse_double("5."), 5);
-  for (const char* text : {"", "1,5", "1A", "0x10", "+-1", "1 2", "1e", "1e999", "--1"}) EXPECT_FALSE(parse_double(text)) << text;
+  for (const char* text : {"", "1,5", "1A", "0x10", "+-1", "1 2", "1e", "1e999", "--1"})
+    EXPECT_FALSE(parse_double(text)) << text;
   EXPECT_REFUSED(finite_number("Dose", "nan"), "Dose is not a number: 'nan'");
   EXPECT_REFUSED(whole_number("Rows", 1.5), "not a whole number");
 }
@@ -64,12 +66,18 @@ TEST_F(ImageFiles, PlaceTheirVoxelsInPatientCoordinates) {
       {nrrd("spacings: 2 3 -4\n"), {4, 0, -4}},
       {nrrd("space: RAS\nspacings: 2 3 4\n" + origin), {-14, -20, 34}},
       {nrrd("spacings: 2 3 4\naxis mins: 10 20 30\ncenters: node cell cell\n"), {14, 21.5, 36}},
-      {replaced(nrrd("space: LPS\nspace directions: none (2,0,0) (0,3,0) (0,0,4)\n"), "3\nsizes: ", "4\nsizes: 1 "), {4, 0, 4}},
-      {replaced(nrrd("space dimension: 2\nspace directions: (2,0) (0,3)\nspace origin: (10,20)\n"), "3\nsizes: 3 1", "2\nsizes: 3"), {14, 23, 0}},
-      {replaced(nrrd("space: LPS\nspace directions: (2,0,0) (0,0,3)\n" + origin), "3\nsizes: 3 1", "2\nsizes: 3"), {14, 20, 33}},
+      {replaced(nrrd("space: LPS\nspace directions: none (2,0,0) (0,3,0) (0,0,4)\n"), "3\nsizes: ", "4\nsizes: 1 "),
+       {4, 0, 4}},
+      {replaced(nrrd("space dimension: 2\nspace directions: (2,0) (0,3)\nspace origin: (10,20)\n"), "3\nsizes: 3 1",
+                "2\nsizes: 3"),
+       {14, 23, 0}},
+      {replaced(nrrd("space: LPS\nspace directions: (2,0,0) (0,0,3)\n" + origin), "3\nsizes: 3 1", "2\nsizes: 3"),
+       {14, 20, 33}},
       {metaimage("Offset = 10 20 30\nAnatomicalOrientation = LPI\n"), {14, 20, 34}},
       {metaimage("Position = 10 20 30\nTransformMatrix = 0 1 0 0 0 1 1 0 0\n"), {14, 24, 30}},
-      {replaced(metaimage("Origin = 10 20\n"), "3\nDimSize = 3 1 2\nElementSpacing = 2 3 4", "2\nDimSize = 3 2\nElementSize = 2 3"), {14, 23, 0}},
+      {replaced(metaimage("Origin = 10 20\n"), "3\nDimSize = 3 1 2\nElementSpacing = 2 3 4",
+                "2\nDimSize = 3 2\nElementSize = 2 3"),
+       {14, 23, 0}},
   };
   for (const auto& [bytes, last_mm] : last_voxels) {
     const Volume volume = read(bytes);
@@ -133,7 +141,8 @@ TEST_F(ImageFiles, AreRefusedWithTheCause) {
       {replaced(metaimage(""), "ElementSpacing", "Other"), "voxel size is unknown"},
       {"NDims = 3\n", "no 'ElementDataFile'"},
   };
-  for (const auto& refusal : causes) EXPECT_REFUSED(read(refusal.first), refusal.second) << refusal.first.substr(0, 300);
+  for (const auto& refusal : causes)
+    EXPECT_REFUSED(read(refusal.first), refusal.second) << refusal.first.substr(0, 300);
   EXPECT_REFUSED(read_nrrd(folder.path()), "is a folder");
 }
 
@@ -159,7 +168,8 @@ TEST_F(ImageFiles, MutationsAreReadWholeOrRefused) {
   for (const std::string& sample :
        {nrrd("space: RAS\nspace origin: (1,2,3)\nline skip: 0\nbyte skip: 0\n" + directions, "gzip", six_gzipped),
         nrrd("spacings: 1 2 3\naxis mins: 0 0 0\nunits: \"mm\" \"mm\" \"mm\"\n", "ascii", "1 2 3 4 5 6"),
-        nrrd("space directions: (1,0,0) (0,1,0) none\nepidwatch_plane_normal:=(0,0,1)\nepidwatch_plane_offsets_mm:=0 2\n"),
+        nrrd("space directions: (1,0,0) (0,1,0) none\nepidwatch_plane_normal:=(0,0,1)\nepidwatch_plane_offsets_mm:=0 "
+             "2\n"),
         metaimage("HeaderSize = -1\nOffset = 1 2 3\nTransformMatrix = 1 0 0 0 1 0 0 0 1\n")}) {
     EXPECT_EQ(read(sample).values, six_values);
     for (int trial = 0; trial < 1000; ++trial) {

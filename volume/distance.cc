@@ -1,6 +1,8 @@
 #include "volume/distance.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "volume/distance_pass.h"
 #include "volume/error.h"
@@ -12,6 +14,40 @@ namespace {
 
 constexpr int lanes = 32;
 
+/// OneLine for `lanes` neighbouring lines. Unrolled, it lives in the vector registers that every processor has.
+struct ManyLines {
+  using Four = float __attribute__((vector_size(16)));
+  std::array<Four, lanes / 4> fours;
+
+  static Four four_at(const float* values) {
+    Four four;
+    std::memcpy(&four, values, sizeof four);
+    return four;
+  }
+
+  static ManyLines load(const float* values) {
+    ManyLines lines;
+#pragma GCC unroll 8
+    for (int i = 0; i < lanes / 4; ++i) lines.fours[i] = four_at(values + 4 * i);
+    return lines;
+  }
+
+  float largest() const {
+    Four most = fours[0];
+#pragma GCC unroll 8
+    for (int i = 1; i < lanes / 4; ++i) most = most > fours[i] ? most : fours[i];
+    return std::max(std::max(most[0], most[1]), std::max(most[2], most[3]));
+  }
+
+  void lower_to(const float* values, float added) {
+#pragma GCC unroll 8
+    for (int i = 0; i < lanes / 4; ++i) {
+      const Four candidate = four_at(values + 4 * i) + added;
+      fours[i] = fours[i] < candidate ? fours[i] : candidate;
+    }
+  }
+};
+
 /// Searches along an axis through a sheet of rows that lie `stride` apart, in place. Each strip of `lanes` columns is
 /// first copied out, so that the search stays in the nearest cache.
 template <bool Last>
@@ -22,8 +58,7 @@ void search_sheet(float* sheet, int width, std::size_t stride, const DistanceAxi
     if (columns < lanes) std::ranges::fill(strip, 0);
     for (int at = 0; at < axis.size; ++at) std::copy_n(sheet + at * stride + first, columns, &strip[at * lanes]);
     for (int at = 0; at < axis.size; ++at) {
-      std::array<float, lanes> best;
-      search_lines<lanes>(axis, strip.data(), at, best.data());
+      auto best = std::bit_cast<std::array<float, lanes>>(search_lines<ManyLines>(axis, strip.data(), at));
       if constexpr (Last) {
         for (float& value : best) value = root_in_band(value, axis.band_mm2);
       }

@@ -42,36 +42,35 @@ struct DistanceAxis {
   float band_mm2;
 };
 
-/// The least squared distance at voxel `at` of `Lanes` neighbouring lines along an axis: one line for a GPU thread,
-/// several for a CPU's vector registers.
-template <int Lanes>
-EPIDWATCH_HOST_DEVICE void search_lines(const DistanceAxis& axis, const float* lines, int at, float* result) {
-  constexpr int steps_between_checks = 8;
-  float best[Lanes];
-  for (int lane = 0; lane < Lanes; ++lane) best[lane] = lines[at * axis.stride + lane];
-  float reach_mm2 = 0;
-  const auto look_at = [&](int other) {
-    if (other < 0 || other >= axis.size) return false;
-    const double offset_mm = axis.offsets_mm[other] - axis.offsets_mm[at];
-    const auto offset_mm2 = float(offset_mm * offset_mm);
-    if (offset_mm2 > reach_mm2) return false;
-    const float* values = lines + other * axis.stride;
-    for (int lane = 0; lane < Lanes; ++lane) {
-      const float candidate = values[lane] + offset_mm2;
-      best[lane] = best[lane] < candidate ? best[lane] : candidate;
+/// One line of voxels, as a GPU thread searches it. The CPU has a type like this for many lines at once.
+struct OneLine {
+  float value;
+
+  EPIDWATCH_HOST_DEVICE static OneLine load(const float* values) { return {*values}; }
+
+  EPIDWATCH_HOST_DEVICE float largest() const { return value; }
+
+  EPIDWATCH_HOST_DEVICE void lower_to(const float* values, float added) { value = std::fmin(value, *values + added); }
+};
+
+/// The least squared distance at voxel `at` of the lines along an axis that start at `lines`.
+template <class Lines>
+EPIDWATCH_HOST_DEVICE inline Lines search_lines(const DistanceAxis& axis, const float* lines, int at) {
+  Lines best = Lines::load(lines + at * axis.stride);
+  float reach_mm2 = axis.band_mm2;
+  for (int step = -1; step <= 1; step += 2) {
+    for (int other = at + step, looks = 0; other >= 0 && other < axis.size; other += step, ++looks) {
+      if (looks % 16 == 0) {
+        const float worst_mm2 = best.largest();
+        reach_mm2 = worst_mm2 < reach_mm2 ? worst_mm2 : reach_mm2;
+      }
+      const double offset_mm = axis.offsets_mm[other] - axis.offsets_mm[at];
+      const auto offset_mm2 = float(offset_mm * offset_mm);
+      if (offset_mm2 > reach_mm2) break;
+      best.lower_to(lines + other * axis.stride, offset_mm2);
     }
-    return true;
-  };
-  for (int step = 1;; ++step) {
-    if (step % steps_between_checks == 1) {
-      float worst = 0;
-      for (int lane = 0; lane < Lanes; ++lane) worst = worst > best[lane] ? worst : best[lane];
-      reach_mm2 = worst < axis.band_mm2 ? worst : axis.band_mm2;
-    }
-    const bool below = look_at(at - step), above = look_at(at + step);
-    if (!below && !above) break;
   }
-  for (int lane = 0; lane < Lanes; ++lane) result[lane] = best[lane];
+  return best;
 }
 
 EPIDWATCH_HOST_DEVICE inline float root_in_band(float square_mm2, float band_mm2) {
@@ -108,8 +107,8 @@ struct VoxelPass {
 
   EPIDWATCH_HOST_DEVICE void operator()(std::size_t index) const {
     const int at = int(index / axis.stride % axis.size);
-    search_lines<1>(axis, from + (index - at * axis.stride), at, to + index);
-    if (last) to[index] = root_in_band(to[index], axis.band_mm2);
+    const float square_mm2 = search_lines<OneLine>(axis, from + (index - at * axis.stride), at).value;
+    to[index] = last ? root_in_band(square_mm2, axis.band_mm2) : square_mm2;
   }
 };
 

@@ -23,18 +23,18 @@ struct Run {
 /// A region as a list, which stays small however finely the grid is cut and however far apart its pieces lie.
 using Runs = std::vector<Run>;
 
-/// Adds one voxel, to the last run if it continues that. A voxel with no part is left out.
-inline void append(Runs& runs, Index3 voxel, float part) {
+/// Adds `count` voxels of a row, to the last run if they continue that. Voxels with no part are left out.
+inline void append(Runs& runs, Index3 voxel, float part, int count = 1) {
   if (!(part > 0)) return;
   if (!runs.empty()) {
     Run& last = runs.back();
     if (last.part == part && last.first[0] + last.count == voxel[0] && last.first[1] == voxel[1] &&
         last.first[2] == voxel[2]) {
-      ++last.count;
+      last.count += count;
       return;
     }
   }
-  runs.push_back({voxel, 1, part});
+  runs.push_back({voxel, count, part});
 }
 
 Runs to_runs(const Mask& mask);

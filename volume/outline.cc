@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "volume/error.h"
+
 namespace epidwatch {
 namespace {
 
@@ -72,8 +74,11 @@ void for_each_trapezoid(std::span<const Outline> outlines, std::span<const doubl
 }
 
 double enclosed_area(std::span<const Outline> outlines) {
+  constexpr int most_pieces = 4'000'000;
   double area = 0;
+  int pieces = 0;
   for_each_trapezoid(outlines, {}, [&](const Trapezoid& piece) {
+    if (++pieces > most_pieces) refuse("the contours of one plane are too intricate, or cross themselves too often");
     area += (piece.v_high - piece.v_low) * (piece.right_low - piece.left_low + piece.right_high - piece.left_high) / 2;
   });
   return area;

@@ -26,6 +26,7 @@ struct Trapezoid {
 void for_each_trapezoid(std::span<const Outline> outlines, std::span<const double> cuts,
                         const std::function<void(const Trapezoid&)>& visit);
 
+/// Throws InputError for a scribble, which would take more than four million trapezoids.
 double enclosed_area(std::span<const Outline> outlines);
 
 /// The part of an outline where slope.u * u + slope.v * v is at least `least`.

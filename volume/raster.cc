@@ -54,15 +54,17 @@ class Layer {
     });
   }
 
-  /// Calls visit(column, row, part) along each row that was touched.
+  /// Calls visit(first column, row, columns, part) for each stretch of a row that is covered alike.
   template <class Visit>
-  void for_each_part(Visit&& visit) const {
+  void for_each_stretch(Visit&& visit) const {
     constexpr double rounding = 1e-6;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
+      const std::vector<double>& changes = rows_[row];
       double part = 0;
-      for (int column = 0; column < columns_ && !rows_[row].empty(); ++column) {
-        part += rows_[row][column];
-        if (part > rounding) visit(column, int(row), part > 1 - rounding ? 1 : float(part));
+      for (int first = 0, end = 0; first < columns_ && !changes.empty(); first = end) {
+        part += changes[end++];
+        while (end < columns_ && changes[end] == 0) ++end;
+        if (part > rounding) visit(first, int(row), end - first, part > 1 - rounding ? 1 : float(part));
       }
     }
   }
@@ -133,12 +135,13 @@ class Slicer {
       }
     }
     Runs runs;
-    layer.for_each_part([&](int column, int row, float part) {
+    layer.for_each_stretch([&](int column, int row, int columns, float part) {
       Index3 voxel{};
       voxel[along_u_] = column;
       voxel[along_v_] = row;
       voxel[across_] = index;
-      append(runs, voxel, part);
+      const int at_once = along_u_ == 0 ? columns : 1;  // Runs lie along axis 0.
+      for (; voxel[along_u_] < column + columns; voxel[along_u_] += at_once) append(runs, voxel, part, at_once);
     });
     return runs;
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "volume/error.h"
 #include "volume/parallel.h"
 #include "volume/volume.h"
 
@@ -100,7 +101,7 @@ std::vector<std::size_t> peers_of(const std::vector<Solid>& solids, std::size_t 
 
 /// A gap is a step from one slice to the next if it is like the structure's others, or if the set shows that no image
 /// lies in it. Otherwise it separates two pieces.
-std::vector<Gap> gaps_of(const std::vector<Solid>& solids, std::size_t solid) {
+std::vector<Gap> gaps_of(const std::vector<Solid>& solids, std::size_t solid, const std::vector<std::size_t>& peers) {
   const std::vector<Slab>& slabs = solids[solid].slabs;
   std::vector<Gap> gaps;
   std::vector<double> widths_mm;
@@ -110,7 +111,6 @@ std::vector<Gap> gaps_of(const std::vector<Solid>& solids, std::size_t solid) {
   }
   if (gaps.empty()) return gaps;
   const double usual_mm = lower_median(widths_mm);
-  const std::vector<std::size_t> peers = peers_of(solids, solid);
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     Gap& gap = gaps[i];
     bool skips_image = false, shared = false;
@@ -166,37 +166,50 @@ void round_off_tips(std::vector<Slab>& slabs, const std::vector<Gap>& gaps, cons
   }
 }
 
+/// Gives the slabs of structure `s` their thickness, and the solid its volume.
+void fill_out(Solid& solid, const std::vector<std::vector<Gap>>& gaps, std::size_t s,
+              const std::vector<std::size_t>& evidence, double lone_plane_mm) {
+  std::vector<Slab>& slabs = solid.slabs;
+  std::vector<double> areas_mm2;
+  for (std::size_t i = 0; i < slabs.size(); ++i) {
+    Slab& slab = slabs[i];
+    const Gap *below = i > 0 ? &gaps[s][i - 1] : nullptr, *above = i < gaps[s].size() ? &gaps[s][i] : nullptr;
+    const double cap_mm = below && below->joined   ? below->width_mm()
+                          : above && above->joined ? above->width_mm()
+                                                   : lone_thickness_mm(gaps, evidence, slab.plane_mm, lone_plane_mm);
+    const auto reach_mm = [&](const Gap* gap) {
+      return (!gap ? cap_mm : gap->joined ? gap->width_mm() : std::min(cap_mm, gap->width_mm())) / 2;
+    };
+    slab.low_mm = slab.plane_mm - reach_mm(below);
+    slab.high_mm = slab.plane_mm + reach_mm(above);
+    areas_mm2.push_back(enclosed_area(slab.outlines));
+  }
+  round_off_tips(slabs, gaps[s], areas_mm2);
+  for (std::size_t i = 0; i < slabs.size(); ++i) {
+    solid.volume_cc += areas_mm2[i] * (slabs[i].high_mm - slabs[i].low_mm) / 1000;
+  }
+  if (solid.volume_cc < 1e-9) solid = {.defect = solid.defect};
+}
+
 }  // namespace
 
 std::vector<Solid> build_solids(const std::vector<std::span<const Contour>>& structures, double lone_plane_mm) {
   std::vector<Solid> solids(structures.size());
+  std::vector<std::vector<std::size_t>> parallel(structures.size());
   std::vector<std::vector<Gap>> gaps(structures.size());
   parallel_for(solids.size(), [&](std::size_t s) { solids[s] = stack_contours(structures[s]); });
-  parallel_for(solids.size(), [&](std::size_t s) { gaps[s] = gaps_of(solids, s); });
-  for (std::size_t s = 0; s < solids.size(); ++s) {
-    std::vector<std::size_t> evidence = peers_of(solids, s);
-    evidence.push_back(s);
-    std::vector<Slab>& slabs = solids[s].slabs;
-    std::vector<double> areas_mm2(slabs.size());
-    parallel_for(slabs.size(), [&](std::size_t i) {
-      Slab& slab = slabs[i];
-      const Gap *below = i > 0 ? &gaps[s][i - 1] : nullptr, *above = i < gaps[s].size() ? &gaps[s][i] : nullptr;
-      const double cap_mm = below && below->joined   ? below->width_mm()
-                            : above && above->joined ? above->width_mm()
-                                                     : lone_thickness_mm(gaps, evidence, slab.plane_mm, lone_plane_mm);
-      const auto reach_mm = [&](const Gap* gap) {
-        return (!gap ? cap_mm : gap->joined ? gap->width_mm() : std::min(cap_mm, gap->width_mm())) / 2;
-      };
-      slab.low_mm = slab.plane_mm - reach_mm(below);
-      slab.high_mm = slab.plane_mm + reach_mm(above);
-      areas_mm2[i] = enclosed_area(slab.outlines);
-    });
-    round_off_tips(slabs, gaps[s], areas_mm2);
-    for (std::size_t i = 0; i < slabs.size(); ++i) {
-      solids[s].volume_cc += areas_mm2[i] * (slabs[i].high_mm - slabs[i].low_mm) / 1000;
+  parallel_for(solids.size(), [&](std::size_t s) {
+    parallel[s] = peers_of(solids, s);
+    gaps[s] = gaps_of(solids, s, parallel[s]);
+    parallel[s].push_back(s);
+  });
+  parallel_for(solids.size(), [&](std::size_t s) {
+    try {
+      fill_out(solids[s], gaps, s, parallel[s], lone_plane_mm);
+    } catch (const InputError& error) {
+      solids[s] = {.defect = error.what()};
     }
-    if (solids[s].volume_cc < 1e-9) solids[s] = {.defect = solids[s].defect};
-  }
+  });
   return solids;
 }
 

@@ -5,17 +5,13 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
-#include <mutex>
 
 #include "daemon/worker/measure_judged.h"
-#include "daemon/worker/measure_regions.h"
-#include "daemon/worker/measure_targets.h"
+#include "daemon/worker/measure_plan.h"
 #include "gamma/clusters.h"
 #include "gamma/dose_range.h"
 #include "gamma/search/survey.h"
 #include "gamma/statistics.h"
-#include "model/pattern.h"
-#include "volume/error.h"
 #include "volume/parallel.h"
 #include "volume/resample.h"
 
@@ -23,78 +19,24 @@ namespace epidwatch {
 namespace {
 
 // Shares of the planned maximum.
-constexpr double half_isodose = 0.5, target_isodose = 0.8, out_of_range_share = 0.1;
+constexpr double out_of_range_share = 0.1;
 constexpr double least_divisor = 0.1;  // A relative difference where next to nothing is planned would be noise.
 
 constexpr std::size_t most_clusters = 20;
 constexpr int dvh_steps = 200;
-constexpr double most_uncovered_cc = 1, most_uncovered_share = 0.05, least_judged_share = 0.1;  // Of a target.
+constexpr double most_uncovered_cc = 1, most_uncovered_share = 0.05;  // Of a target.
 
-/// All that follows from the planned dose alone.
-struct Planned {
-  Volume dose_gy;
-  GammaCriteria criteria;
-  double skin_mm = 0;
-  double max_gy = 0;
-  double scale_gy = 0;  ///< What the indicators take as the planned maximum: the normalisation dose if that is lower.
-  Mask inside_half;
-  std::vector<PlannedRegion> regions;
-  std::size_t listed = 0;  ///< The regions that a measurement lists. An isodose that serves as the target comes after.
-  TargetChoice targets;
-  std::vector<Solid> outlines;  ///< Of the body.
-
-  std::span<const PlannedRegion> regions_listed() const { return std::span(regions).first(listed); }
-
-  /// Made when the first reconstructed dose needs it.
-  const std::optional<Mask>& body() const {
-    std::call_once(body_once, [&] {
-      if (!outlines.empty()) body_mask = under_skin(outlines, dose_gy.grid, skin_mm);
-    });
-    return body_mask;
-  }
-
-  mutable std::once_flag body_once;
-  mutable std::optional<Mask> body_mask;
-};
-
-GammaCriteria gamma_criteria(const Criteria& c) {
-  return {c.dose_percent, c.dta_mm, c.local, c.cutoff_percent, c.max_gamma, c.dose_tolerance_gy, c.normalisation_gy};
-}
+constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
 
 GammaFigures gamma_figures(const GammaMap& map, const Mask* region) {
   const GammaStatistics s = gamma_statistics(map, region);
   return {s.points, s.uncovered, s.unproven, s.pass_rate_percent, s.mean, s.p99, s.max};
 }
 
-/// Gamma at the hottest voxel alone meets every refusal that the reference itself can cause.
-void check_reference(const Planned& planned) {
-  GammaCriteria hottest = planned.criteria;
-  check_criteria(hottest);
-  hottest.cutoff_percent = 100;
-  if (hottest.normalisation_gy && planned.max_gy > 0) hottest.normalisation_gy = planned.max_gy;
-  compute_gamma(planned.dose_gy, planned.dose_gy, hottest, Device::cpu);
-}
-
-void find_targets(Planned& planned, std::size_t structures) {
-  std::vector<TargetCandidate> candidates;
-  for (const PlannedRegion& region : std::span(planned.regions).first(structures)) {
-    candidates.push_back({region.name, region.type, region.footprint.volume_cc == 0 && region.defect.empty(),
-                          region.dvh.mean_gy() > half_isodose * planned.scale_gy});
-  }
-  planned.targets = choose_targets(candidates);
-  if (!planned.targets.chosen.empty()) return;
-  PlannedRegion isodose{.name = planned.targets.kind,
-                        .metrics = {"D95"},
-                        .footprint = footprint_at_least(planned.dose_gy, target_isodose * planned.scale_gy)};
-  isodose.dvh = Dvh(isodose.footprint.cells, planned.dose_gy);
-  planned.targets.chosen.push_back(planned.regions.size());
-  planned.regions.push_back(std::move(isodose));
-}
-
 /// One delivered dose against the plan.
 class Comparison {
  public:
-  Comparison(const Planned& planned, const Volume& delivered_gy, const Volume* density, Device device)
+  Comparison(const PlannedDose& planned, const Volume& delivered_gy, const Volume* density, Device device)
       : planned_(planned), delivered_gy_(delivered_gy), grid_(planned.dose_gy.grid) {
     std::optional<Mask> mask;
     if (density != nullptr) {
@@ -107,26 +49,24 @@ class Comparison {
   Measurement measure() const {
     Measurement result{.planned_max_gy = planned_.max_gy,
                        .delivered_max_gy = search::survey(delivered_gy_.values).maximum,
-                       .target_choice = planned_.targets.kind,
+                       .target_choice = planned_.target_choice,
                        .device = std::string(device_name(map_.device))};
     const OutOfRange errors =
         out_of_range(planned_.dose_gy, delivered_gy_, planned_.criteria.dta_mm, out_of_range_share * planned_.scale_gy);
     const double dvh_step_gy = std::max(result.planned_max_gy, result.delivered_max_gy) / dvh_steps;
-    const std::vector<std::size_t>& chosen = planned_.targets.chosen;
     result.structures.resize(planned_.regions.size());
-    result.targets.resize(chosen.size());
+    result.targets.resize(planned_.targets.size());
 
     std::vector<std::function<void()>> tasks;
     tasks.emplace_back([&] { result.clusters = clusters(); });
     for (std::size_t r = 0; r < planned_.regions.size(); ++r) {
       tasks.emplace_back([&, r] {
         const PlannedRegion& region = planned_.regions[r];
-        const DvhPair doses = compare_doses(region.footprint.cells, region.dvh, planned_.dose_gy, delivered_gy_,
-                                            judged_ ? &*judged_ : nullptr);
+        const DvhPair doses = compare(region.footprint.cells, region.dvh);
         result.structures[r] = structure_figures(region, doses, dvh_step_gy);
-        const auto target = std::ranges::find(chosen, r);
-        if (target != chosen.end())
-          result.targets[target - chosen.begin()] = target_figures(region, doses, errors.cold);
+        const auto target = std::ranges::find(planned_.targets, r, &PlannedTarget::region);
+        if (target == planned_.targets.end()) return;
+        result.targets[target - planned_.targets.begin()] = target_figures(*target, doses, errors.cold);
       });
     }
     tasks.emplace_back([&] { result.above_cutoff = gamma_figures(map_, nullptr); });
@@ -135,13 +75,17 @@ class Comparison {
     parallel_for(tasks.size(), [&](std::size_t task) { tasks[task](); });
 
     result.obstacles = obstacles(result);
-    result.structures.resize(planned_.listed);
+    result.structures.resize(planned_.listed_regions().size());
     return result;
   }
 
  private:
   bool is_judged(Vec3 position_mm) const {
     return !judged_ || value_at(*judged_, position_mm, Reach::faces).value_or(1) >= wholly_judged;
+  }
+
+  DvhPair compare(const Cells& cells, const Dvh& planned) const {
+    return compare_doses(cells, planned, planned_.dose_gy, delivered_gy_, judged_ ? &*judged_ : nullptr);
   }
 
   double divisor_gy(double planned_gy) const { return std::max(planned_gy, least_divisor * planned_.scale_gy); }
@@ -164,7 +108,6 @@ class Comparison {
 
   double median_diff_percent(const Cells& all) const {
     const Cells kept = judged_ ? cells_at_least(all, *judged_, wholly_judged) : Cells{};
-    constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
     const Sampler planned(planned_.dose_gy, all.grid, unknown, Reach::faces);
     const Sampler delivered(delivered_gy_, all.grid, unknown, Reach::faces);
     const auto least_gy = float(divisor_gy(0));
@@ -179,13 +122,18 @@ class Comparison {
     return ratios.volume_cc() > 0 ? 100 * (ratios.dose_to_percent(50) - 1) : 0;
   }
 
-  TargetFigures target_figures(const PlannedRegion& region, const DvhPair& doses,
+  TargetFigures target_figures(const PlannedTarget& planned, const DvhPair& whole,
                                const std::vector<std::uint32_t>& cold) const {
+    const PlannedRegion& region = planned_.regions[planned.region];
+    const DvhPair core = planned.core ? compare(planned.core->cells, planned.core->dvh) : DvhPair{};
+    const bool has_core = core.delivered.volume_cc() > 0;
+    const DvhPair& doses = has_core ? core : whole;
     const double planned_gy = doses.planned.dose_to_percent(95), delivered_gy = doses.delivered.dose_to_percent(95);
-    TargetFigures target{.name = region.name,
-                         .volume_cc = region.footprint.volume_cc,
-                         .median_diff_percent = median_diff_percent(region.footprint.cells),
-                         .d95_diff_percent = 100 * (delivered_gy - planned_gy) / divisor_gy(planned_gy)};
+    TargetFigures target{
+        .name = region.name,
+        .volume_cc = region.footprint.volume_cc,
+        .median_diff_percent = median_diff_percent(has_core ? planned.core->cells : region.footprint.cells),
+        .d95_diff_percent = 100 * (delivered_gy - planned_gy) / divisor_gy(planned_gy)};
     for (const std::uint32_t index : cold) {
       const Index3 voxel = delivered_gy_.grid.voxel(index);
       const Vec3 at_mm = delivered_gy_.grid.position_mm(voxel);
@@ -209,11 +157,10 @@ class Comparison {
       if (added_gy > most_added_gy) std::tie(most_added_gy, result.hot_at_mm) = std::pair(added_gy, at_mm);
     }
     const auto on_plan = voxel_at(grid_, result.hot_at_mm);
-    if (result.hot_cc > 0 && on_plan) result.hot_structure = structure_holding(planned_.regions_listed(), {*on_plan});
+    if (result.hot_cc > 0 && on_plan) result.hot_structure = structure_holding(planned_.listed_regions(), {*on_plan});
   }
 
   std::vector<Cluster> clusters() const {
-    constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
     const Sampler delivered(delivered_gy_, grid_, unknown, Reach::faces);
     std::vector<Cluster> clusters;
     for (const FailingRegion& region : failing_regions(map_, most_clusters)) {
@@ -229,7 +176,7 @@ class Comparison {
         diff_sum += voxel_cc * (dose_gy - planned_gy);
       }
       const double least_sum = 1e-3 * planned_.scale_gy * region.volume_cc;  // With no cut-off, the plan may be 0.
-      clusters.push_back({region.volume_cc, region.centre_mm, structure_holding(planned_.regions_listed(), voxels),
+      clusters.push_back({region.volume_cc, region.centre_mm, structure_holding(planned_.listed_regions(), voxels),
                           100 * diff_sum / std::max(planned_sum, least_sum), region.max_gamma, region.uncovered});
     }
     return clusters;
@@ -237,11 +184,12 @@ class Comparison {
 
   std::vector<std::string> obstacles(const Measurement& result) const {
     std::vector<std::string> found;
-    for (const std::size_t r : planned_.targets.empty_ptvs) {
-      found.push_back(fmt::format("the PTV '{}' encloses no volume, and there is no other", planned_.regions[r].name));
+    for (const std::string& name : planned_.empty_ptvs) {
+      found.push_back(fmt::format("the PTV '{}' encloses no volume, and there is no other", name));
     }
     if (result.inside_half.points == 0) found.emplace_back("no point inside the planned 50% isodose could be judged");
-    for (const std::size_t r : planned_.targets.chosen) {
+    for (const PlannedTarget& planned : planned_.targets) {
+      const std::size_t r = planned.region;
       const StructureFigures& target = result.structures[r];
       const double judged_cc = target.volume_cc - target.outside_cc - target.left_out_cc;
       if (!target.defect.empty()) {
@@ -258,7 +206,7 @@ class Comparison {
     return found;
   }
 
-  const Planned& planned_;
+  const PlannedDose& planned_;
   const Volume& delivered_gy_;
   const Grid& grid_;
   std::optional<Volume> judged_;
@@ -267,28 +215,12 @@ class Comparison {
 
 }  // namespace
 
-struct Reference::Prepared : Planned {};
+struct Reference::Prepared : PlannedDose {
+  using PlannedDose::PlannedDose;
+};
 
-Reference::Reference(Volume planned_gy, const std::vector<Structure>& structures, MeasureSettings settings)
-    : prepared_(std::make_unique<Prepared>()) {
-  Planned& planned = *prepared_;
-  planned.dose_gy = std::move(planned_gy);
-  planned.criteria = gamma_criteria(settings.criteria);
-  planned.skin_mm = settings.skin_mm;
-  if (!(planned.skin_mm >= 0)) refuse("the skin's depth of {} mm is negative", planned.skin_mm);
-  planned.max_gy = search::survey(planned.dose_gy.values).maximum;
-  planned.scale_gy = std::min(planned.max_gy, planned.criteria.normalisation_gy.value_or(planned.max_gy));
-  check_reference(planned);
-  planned.inside_half = footprint_at_least(planned.dose_gy, half_isodose * planned.scale_gy).mask;
-
-  const std::vector<Solid> solids = solids_of(structures, planned.dose_gy.grid);
-  planned.regions = plan_regions(structures, solids, planned.dose_gy, settings.wanted);
-  planned.listed = planned.regions.size();
-  find_targets(planned, structures.size());
-  for (std::size_t s = 0; s < structures.size(); ++s) {
-    if (matches("EXTERNAL", structures[s].type) && solids[s].volume_cc > 0) planned.outlines.push_back(solids[s]);
-  }
-}
+Reference::Reference(Volume planned_gy, const std::vector<Structure>& structures, const MeasureSettings& settings)
+    : prepared_(std::make_unique<Prepared>(std::move(planned_gy), structures, settings)) {}
 
 Reference::~Reference() = default;
 

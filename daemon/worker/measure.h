@@ -15,7 +15,7 @@ namespace epidwatch {
 class Reference {
  public:
   /// `structures` may be empty. Throws InputError if the dose cannot serve as a reference.
-  Reference(Volume planned_gy, const std::vector<Structure>& structures, MeasureSettings settings);
+  Reference(Volume planned_gy, const std::vector<Structure>& structures, const MeasureSettings& settings);
   ~Reference();
 
   /// Throws InputError if the doses cannot be compared. With `density` (relative to water, on any grid), air cavities

@@ -14,6 +14,9 @@ namespace epidwatch {
 /// say in the dose there.
 inline constexpr float wholly_judged = 0.999F;
 
+/// The least share of a target that can stand for all of it.
+inline constexpr double least_judged_share = 0.1;
+
 /// The voxels of `grid` that lie deeper than `skin_mm` in any of the body's outlines.
 Mask under_skin(const std::vector<Solid>& outlines, const Grid& grid, double skin_mm);
 

@@ -129,7 +129,7 @@ TEST(Footprint, TakesContoursInAnyPlaneOntoUnevenPlanes) {
     EXPECT_EQ(region.outside_cc, 0);
     EXPECT_NEAR(mask_cc(grid, region.mask) / region.volume_cc, 1, 0.002);
     Vec3 moment;
-    for (const Run& run : region.cells.runs) {
+    for (const auto& run : region.cells.runs) {
       const Grid& cells = region.cells.grid;
       const Vec3 middle_mm = cells.position_mm(run.first) + Vec3{(run.count - 1) * cells.spacing_mm(0) / 2, 0, 0};
       moment = moment + volume_cc(cells, {run}) * middle_mm;

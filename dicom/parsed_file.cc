@@ -6,6 +6,7 @@
 #include <dcmtk/dcmdata/dcmetinf.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
 
+#include <ctime>
 #include <mutex>
 
 #include "dicom/read.h"
@@ -15,7 +16,8 @@ namespace epidwatch {
 namespace {
 
 constexpr std::size_t max_elements = 4'000'000;
-constexpr std::uintptr_t max_parser_stack_bytes = 64 << 10;
+constexpr std::uintptr_t max_parser_stack_bytes = 128 << 10;
+constexpr int max_parser_cpu_s = 20;
 constexpr Uint32 largest_value_read_at_once = 256 << 10;
 
 /// DCMTK's parser has no limits, but it asks its stream for the status at each level of nesting and sets a mark
@@ -30,13 +32,17 @@ class LimitedStream : public DcmInputFileStream {
 
   OFCondition status() const override {
     if (stack_position() + max_parser_stack_bytes < stack_at_start_) {
-      excess_ = "its sequences are nested too deeply; the limit is about 100 levels";
+      excess_ = "its sequences are nested too deeply: past the limit of the parser's stack, which holds over 50 levels";
     }
     return excess_.empty() ? DcmInputFileStream::status() : EC_InvalidStream;
   }
 
   void mark() override {
     if (++marks_ == max_elements) excess_ = fmt::format("it has too many attributes; the limit is {}", max_elements);
+    // Attributes that are out of order take quadratic time.
+    if (marks_ % 4096 == 0 && thread_cpu_s() - cpu_at_start_s_ > max_parser_cpu_s) {
+      excess_ = fmt::format("parsing it passed the limit of {} s; its attributes may be out of order", max_parser_cpu_s);
+    }
     DcmInputFileStream::mark();
   }
 
@@ -49,6 +55,13 @@ class LimitedStream : public DcmInputFileStream {
  private:
   static std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
 
+  static std::time_t thread_cpu_s() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec;
+  }
+
+  std::time_t cpu_at_start_s_ = thread_cpu_s();
   std::uintptr_t stack_at_start_ = stack_position();
   std::size_t marks_ = 0;
   mutable std::string excess_;
@@ -117,8 +130,13 @@ ParsedFile::ParsedFile(const std::filesystem::path& path) {
   file_ = std::make_unique<DcmFileFormat>();
   LimitedStream stream(std::filesystem::absolute(path));
   file_->transferInit();
-  const OFCondition outcome = file_->read(stream, EXS_Unknown, EGL_noChange, largest_value_read_at_once);
-  damage_ = describe_damage(*file_, stream, outcome);
+  try {
+    const OFCondition outcome = file_->read(stream, EXS_Unknown, EGL_noChange, largest_value_read_at_once);
+    damage_ = describe_damage(*file_, stream, outcome);
+  } catch (const std::bad_alloc&) {
+    file_.reset();
+    refuse("parsing it needs more memory than is available");
+  }
   file_->transferEnd();
 }
 

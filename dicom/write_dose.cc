@@ -72,7 +72,6 @@ void put_times(DcmItem& data, Time session) {
                {time_tag, fmt::format("{:02}{:02}{:02}.{:03}", t.tm_hour, t.tm_min, t.tm_sec, milliseconds)}});
   };
   put_time(DCM_ContentDate, DCM_ContentTime, session);
-  put_time(DCM_AcquisitionDate, DCM_AcquisitionTime, session);
   put_time(DCM_SeriesDate, DCM_SeriesTime, session);
   put_time(DCM_InstanceCreationDate, DCM_InstanceCreationTime, now());
 }

@@ -20,7 +20,12 @@ std::string key_of(std::string_view name) {
 ImageHeader::ImageHeader(const std::filesystem::path& path)
     : path_(path),
       start_(InputFile(path).read_up_to(0, max_header_bytes)),
-      position_(start_.size() - without_bom(start_).size()) {}
+      position_(start_.size() - without_bom(start_).size()) {
+  const std::string_view first_line = std::string_view(start_).substr(0, start_.find('\n'));
+  if (trimmed(first_line).find('\r') != std::string_view::npos) {
+    refuse("the header's lines end in a carriage return alone; save it with Unix or Windows line ends");
+  }
+}
 
 std::optional<std::string_view> ImageHeader::next_line() {
   const std::size_t end = std::min(start_.find('\n', position_), start_.size());

@@ -196,7 +196,7 @@ TEST_F(Read, NestingIsLimited) {
     for (int i = 0; i < 2 * levels; ++i) bytes += i < levels ? open : close;
     return folder.write("deep.dcm", bytes);
   };
-  EXPECT_EQ(read_dose(nested(32)).dose_gy.values.size(), 6);
+  EXPECT_EQ(read_dose(nested(50)).dose_gy.values.size(), 6);
   EXPECT_REFUSED(read_dicom(nested(100'000)), "nested too deeply");
 }
 

@@ -46,7 +46,7 @@ TEST(WriteRtDose, ReadsBackAsTheSessionOfItsPlan) {
     EXPECT_THAT(back.scope.fraction_groups, ElementsAre(2));
     EXPECT_THAT(back.identity,
                 testing::FieldsAre(testing::StartsWith("2.25."), testing::Ne(back.identity.sop_uid), "1.2.4", "P1",
-                                   "Zoë^A", "1.2.5", session, session, session, testing::Gt(session)));
+                                   "Zoë^A", "1.2.5", session, std::nullopt, session, testing::Gt(session)));
   }
   EXPECT_REFUSED(write_rt_dose(folder.path("nan.dcm"), {Grid(), {NAN}}, plan, 1, session, ""), "not finite");
   EXPECT_FALSE(std::filesystem::exists(folder.path("nan.dcm")));

@@ -133,6 +133,7 @@ TEST_F(ImageFiles, AreRefusedWithTheCause) {
       {replaced(good, "uchar", "block"), "no scalar type"},
       {"NRRD0004\n#" + std::string(2 << 20, 'x'), "the limit of 1 MiB"},
       {"", "not NRRD"},
+      {"NRRD0004\rtype: float\r", "carriage return alone"},
       {metaimage("ElementNumberOfChannels = 3\n"), "one value per voxel"},
       {metaimage("ElementToIntensityFunctionSlope = 0.01\n"), "save the values themselves"},
       {metaimage("Offset = 1 2\n"), "3 values belong"},

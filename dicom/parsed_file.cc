@@ -41,7 +41,8 @@ class LimitedStream : public DcmInputFileStream {
     if (++marks_ == max_elements) excess_ = fmt::format("it has too many attributes; the limit is {}", max_elements);
     // Attributes that are out of order take quadratic time.
     if (marks_ % 4096 == 0 && thread_cpu_s() - cpu_at_start_s_ > max_parser_cpu_s) {
-      excess_ = fmt::format("parsing it passed the limit of {} s; its attributes may be out of order", max_parser_cpu_s);
+      excess_ =
+          fmt::format("parsing it passed the limit of {} s; its attributes may be out of order", max_parser_cpu_s);
     }
     DcmInputFileStream::mark();
   }

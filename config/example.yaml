@@ -1,0 +1,115 @@
+# epidwatch's configuration. Every key is optional. The values that are not commented out are the defaults.
+# Relative paths start at this file's folder. Patterns take * and ?, ignore letter case, and need quotes.
+
+# Where to compute: auto (whichever finishes first), cpu or cuda.
+device: auto
+# CPU threads for a computation. 0 takes every core.
+threads: 0
+# How long a fraction waits for a missing piece, from its last arrival, before it is `incomplete`.
+wait_minutes: 120
+
+dicom:
+  # The address to listen on. Any but loopback needs `peers`. 0.0.0.0 is every interface.
+  address: 127.0.0.1
+  port: 11112
+  ae_title: EPIDWATCH
+  # Further senders are told to try later.
+  max_associations: 64
+  # A peer that is silent for this long is dropped.
+  idle_seconds: 60
+  # Who may connect. Without this list, any program on this machine may. Without ae_title, any title is allowed.
+  # peers:
+  #   - {address: 192.0.2.10, ae_title: TPS}
+  #   - {address: 192.0.2.21}
+
+inbox:
+  # A folder to watch in place of the data folder's `inbox`. Files are removed from it once they are stored.
+  # path: /srv/epidwatch-inbox
+  # How long a file must stay unchanged before it is taken. Raise it for a slow network share.
+  settle_seconds: 1
+
+# What is known of where data come from. A source is told by calling_ae, called_ae or both, or by the name of a
+# folder in the inbox. The first that fits is used, and what it says is stored with each object as it arrives.
+# sources:
+#   - calling_ae: TPS
+#     # planned, delivered, qa (never a treatment), or auto (DoseSummationType decides).
+#     role: planned
+#   - called_ae: EPID_LINAC1
+#     role: delivered
+#     # The treatment time: acquisition, content, series, creation, or auto (the first of those that is present).
+#     time: content
+#     # For objects that name no machine.
+#     machine: LINAC1
+#     # Its RT Images carry the session's frame of reference and not the plan's, so that is no conflict.
+#     own_image_frames: true
+#   - folder: log-file-doses
+#     role: delivered
+#     # Its doses are one session's, multiplied by the number of fractions planned.
+#     whole_course: true
+
+# Without this section, alerts are stored, and sent once it is there.
+# mail:
+#   server: mail.example.org
+#   # starttls (port 587), tls (465) or none (25). The first two never fall back to plain text.
+#   security: starttls
+#   port: 587
+#   # The authority that signed the server's certificate, if the system does not know it.
+#   ca_file: hospital-ca.pem
+#   user: epidwatch
+#   # Its first line is the password. Under systemd, this is the name given to LoadCredential.
+#   password_file: smtp-password
+#   from: epidwatch@example.org
+#   to: [physics@example.org]
+#   # The pause after a first failure. It doubles each time, up to a quarter of an hour.
+#   retry_seconds: 10
+
+# Beam models from `epidwatch commission`, one per machine and energy, for portal images.
+# models: [linac1-6mv.yaml]
+
+# The first protocol that fits a plan is used. What it leaves out has its default, as in the last one here.
+# These are starting values. Each clinic must review them.
+protocols:
+  # - name: spine
+  #   # A plan must fit each of these that is given. Each is a pattern or a list of them.
+  #   plan_label: ["*spine*", "T[0-9]*"]
+  #   site: "*vertebra*"
+  #   machine: LINAC1
+  #   gamma: {dose_percent: 2, dta_mm: 2}
+  #   limits:
+  #     target_d95: {tolerance: 2, action: 4}
+  #   # Limits on structures, chosen by name, type or both.
+  #   structures:
+  #     # Dmean, Dmin, Dmax, D95, D0.1cc, V2Gy (percent) or V2Gy_cc, of one of these: the `fraction`, a `course` of
+  #     # such fractions, its `change` from the plan, or its `change_percent`.
+  #     - {name: "*cord*", metric: D0.1cc, of: course, tolerance: 45, action: 50, required: true}
+  #     # bad_when is above, below or either. A change is bad either way unless this says otherwise.
+  #     - {type: ORGAN, metric: Dmean, of: change, bad_when: above, tolerance: 0.1}
+  #     # A region can be grown or shrunk, and can limit pass_rate, mean_gamma, p99_gamma or max_gamma.
+  #     - {type: PTV, margin_mm: 10, metric: pass_rate, tolerance: 90}
+  #   # Measure the first three fractions and then every fifth. Others that have only a record are `not_measured`.
+  #   measure: {first: 3, every: 5}
+  - name: default
+    gamma:
+      dose_percent: 3
+      dta_mm: 3
+      local: false
+      cutoff_percent: 10
+      max_gamma: 5
+      # In Gy of one fraction: a tolerance in place of dose_percent, and a dose in place of the planned maximum.
+      # dose_gy: 0.06
+      # normalisation_gy: 2
+    # Past `tolerance` a fraction gets `warn`, and past `action` it gets `fail`. `none` removes a level.
+    limits:
+      pass_rate: {tolerance: 85, action: 70} # Percent of the points above the cut-off.
+      pass_rate_50: {tolerance: 85, action: 70} # The same, inside the 50% isodose.
+      mean_gamma: {tolerance: 0.5, action: 1}
+      p99_gamma: {tolerance: 2, action: 4}
+      target_median: {tolerance: 3, action: 5} # Percent, either way.
+      target_d95: {tolerance: 3, action: 5}
+      hot_volume: {tolerance: 1, action: 10} # cc.
+      cold_volume: {tolerance: 1, action: 10}
+      failing_region: {tolerance: 20, action: none}
+      # For each beam's portal images, in percent.
+      beam_signal: {tolerance: 3, action: 5}
+      beam_pass_rate: {tolerance: 90, action: 70}
+      beam_area: {tolerance: 20, action: none}

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/measurement.h"
+
+namespace epidwatch {
+
+/// Past `tolerance` a fraction gets `warn`, and past `action` it gets `fail`. A value on a level is not past it.
+struct Limit {
+  std::optional<double> tolerance, action;
+};
+
+/// On which side of a limit a value is bad. With `either`, its size counts.
+enum class BadSide { above, below, either };
+
+enum class Indicator {
+  pass_rate,
+  pass_rate_50,
+  mean_gamma,
+  p99_gamma,
+  target_median,
+  target_d95,
+  hot_volume,
+  cold_volume,
+  failing_region,
+  beam_signal,
+  beam_pass_rate,
+  beam_area,
+};
+
+struct IndicatorInfo {
+  std::string_view key;  ///< In the configuration and in JSON.
+  std::string_view title, unit;
+  BadSide bad_side;
+  Limit standard;
+};
+
+/// In the order of Indicator.
+inline constexpr std::array<IndicatorInfo, 12> indicators{{
+    {"pass_rate", "gamma pass rate", "%", BadSide::below, {85, 70}},
+    {"pass_rate_50", "gamma pass rate inside the 50% isodose", "%", BadSide::below, {85, 70}},
+    {"mean_gamma", "mean gamma inside the 50% isodose", "", BadSide::above, {0.5, 1.0}},
+    {"p99_gamma", "99th-percentile gamma inside the 50% isodose", "", BadSide::above, {2, 4}},
+    {"target_median", "median dose difference", "%", BadSide::either, {3, 5}},
+    {"target_d95", "change of D95", "%", BadSide::either, {3, 5}},
+    {"hot_volume", "volume far hotter than planned", "cc", BadSide::above, {1, 10}},
+    {"cold_volume", "volume far colder than planned", "cc", BadSide::above, {1, 10}},
+    {"failing_region", "largest region of gamma over 1", "cc", BadSide::above, {20, {}}},
+    {"beam_signal", "median signal against the predicted image", "%", BadSide::either, {3, 5}},
+    {"beam_pass_rate", "2D pass rate against the predicted image", "%", BadSide::below, {90, 70}},
+    {"beam_area", "part of the field off by more than 3%", "%", BadSide::above, {20, {}}},
+}};
+
+constexpr std::array<Limit, indicators.size()> standard_limits() {
+  std::array<Limit, indicators.size()> limits;
+  for (std::size_t i = 0; i < limits.size(); ++i) limits[i] = indicators[i].standard;
+  return limits;
+}
+
+/// What a structure's limit applies to.
+enum class Quantity {
+  delivered,       ///< The figure in this fraction.
+  course,          ///< A dose, times the number of fractions planned.
+  change,          ///< Delivered less planned.
+  change_percent,  ///< The same, in percent of planned.
+};
+
+/// A structure's gamma figures, which a limit can name in place of a dose-volume metric.
+inline constexpr std::array<std::string_view, 4> gamma_metrics{"pass_rate", "mean_gamma", "p99_gamma", "max_gamma"};
+
+struct StructureLimit {
+  Region region;
+  std::string metric, unit;
+  Quantity quantity = Quantity::delivered;
+  BadSide bad_side = BadSide::above;
+  Limit limit;
+  bool required = false;  ///< A plan with no such structure is `unverifiable`.
+};
+
+/// The fractions that must be measured: the first few, and then one in `every`.
+struct Schedule {
+  int first = 1, every = 1;
+
+  bool due(int fraction) const { return fraction <= first || (fraction - first) % every == 0; }
+};
+
+struct Protocol {
+  std::string name = "default";
+  /// Patterns. A plan must fit one of each list that is not empty.
+  std::vector<std::string> plan_labels, sites, machines;
+  Criteria criteria;
+  std::array<Limit, indicators.size()> limits = standard_limits();
+  std::vector<StructureLimit> structure_limits;
+  Schedule schedule;
+};
+
+}  // namespace epidwatch

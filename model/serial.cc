@@ -1,0 +1,150 @@
+#include "model/serial.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "model/comparison.h"
+#include "model/result.h"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) {
+    if (value) out = *value;
+  }
+
+  static void from_json(const json& in, std::optional<T>& value) {
+    if (!in.is_null()) value = in.get<T>();
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<epidwatch::Time> {
+  static void to_json(json& out, epidwatch::Time time) { out = time.time_since_epoch().count(); }
+
+  static void from_json(const json& in, epidwatch::Time& time) {
+    time = epidwatch::Time(std::chrono::milliseconds(in.get<std::int64_t>()));
+  }
+};
+
+namespace epidwatch {
+
+using Json = nlohmann::json;
+
+#define EPIDWATCH_READ_KEY(key) \
+  if (const auto found = in.find(#key); found != in.end()) found->get_to(value.key);
+#define EPIDWATCH_WRITE_KEY(key) out[#key] = value.key;
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define EPIDWATCH_KEYS(Type, ...)                                               \
+  static void to_json(Json& out, const Type& value) {                           \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(EPIDWATCH_WRITE_KEY, __VA_ARGS__)) \
+  }                                                                             \
+  static void from_json(const Json& in, Type& value) {                          \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(EPIDWATCH_READ_KEY, __VA_ARGS__))  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// NOLINTBEGIN(readability-identifier-naming): the macro names its own variables.
+NLOHMANN_JSON_SERIALIZE_ENUM(
+    Role, {{Role::by_label, "auto"}, {Role::planned, "planned"}, {Role::delivered, "delivered"}, {Role::qa, "qa"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(TimeAttribute, {{TimeAttribute::automatic, "auto"},
+                                             {TimeAttribute::acquisition, "acquisition"},
+                                             {TimeAttribute::content, "content"},
+                                             {TimeAttribute::series, "series"},
+                                             {TimeAttribute::creation, "creation"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(BadSide,
+                             {{BadSide::above, "above"}, {BadSide::below, "below"}, {BadSide::either, "either"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::within, "within"},
+                                     {Level::past_tolerance, "past_tolerance"},
+                                     {Level::past_action, "past_action"}})
+
+// NOLINTEND(readability-identifier-naming)
+
+static void to_json(Json& out, Verdict verdict) { out = name_of(verdict); }
+
+static void from_json(const Json& in, Verdict& verdict) {
+  const auto* name = std::ranges::find(verdict_names, in.get<std::string>());
+  if (name == verdict_names.end()) throw std::runtime_error("unknown verdict " + in.dump());
+  verdict = Verdict(name - verdict_names.begin());
+}
+
+EPIDWATCH_KEYS(Vec3, x, y, z)
+EPIDWATCH_KEYS(RigidTransform, axes, shift_mm)
+EPIDWATCH_KEYS(Source, name, role, time, whole_course, own_image_frames, machine)
+EPIDWATCH_KEYS(Assignment, plan_uid, role)
+
+EPIDWATCH_KEYS(Identity, sop_uid, series_uid, study_uid, patient_id, patient_name, frame_uid, content_time,
+               acquisition_time, series_time, creation_time)
+EPIDWATCH_KEYS(PlannedBeam, number, mu)
+EPIDWATCH_KEYS(FractionGroup, number, fractions, beams)
+EPIDWATCH_KEYS(RelatedPlan, uid, relationship)
+EPIDWATCH_KEYS(PlanOutline, label, intent, approval, sites, structure_set_uid, related, groups)
+EPIDWATCH_KEYS(BeamFacts, number, name, machine, energy_mv, fluence_mode, isocentre_mm, gantry_deg, collimator_deg,
+               arc_deg)
+EPIDWATCH_KEYS(PlanFacts, outline, beams, setup_beams, motion_digest)
+EPIDWATCH_KEYS(DoseScope, summation_type, dose_type, plan_uids, record_uids, fraction_groups, beams)
+EPIDWATCH_KEYS(DoseFacts, scope, values_digest, all_zero, single_plane)
+EPIDWATCH_KEYS(StructureSetFacts, ct_series_uid, lowest_mm, highest_mm)
+EPIDWATCH_KEYS(RecordedBeam, number, fraction, delivery_type, termination, delivered_mu, start)
+EPIDWATCH_KEYS(Session, plan_uid, machine, fraction_group, time, origin, beams)
+EPIDWATCH_KEYS(Exposure, gantry_deg, collimator_deg, couch_deg, mu, start_weight, end_weight)
+EPIDWATCH_KEYS(ImageScope, measured, image_type, plan_uid, machine, fraction_group, beam, fraction, frames)
+EPIDWATCH_KEYS(CtFacts, scanner, position_mm)
+EPIDWATCH_KEYS(RegisteredFrame, frame_uid, to_registration)
+EPIDWATCH_KEYS(RegistrationFacts, frames)
+EPIDWATCH_KEYS(Facts, identity, digest, refusal, other_modality, not_dicom, plan, dose, structure_set, record, image,
+               ct, registration)
+
+EPIDWATCH_KEYS(Criteria, dose_percent, dta_mm, local, cutoff_percent, max_gamma, dose_tolerance_gy, normalisation_gy)
+EPIDWATCH_KEYS(Region, name, type, margin_mm)
+EPIDWATCH_KEYS(WantedFigure, region, metric)
+EPIDWATCH_KEYS(MeasureSettings, criteria, wanted, skin_mm)
+EPIDWATCH_KEYS(DoseTerm, file, scale)
+EPIDWATCH_KEYS(ModelFile, file, digest)
+EPIDWATCH_KEYS(ImagedBeam, number, model, images)
+EPIDWATCH_KEYS(Imaging, plan, fraction_group, beams, planning_ct, day_ct, day_to_plan)
+EPIDWATCH_KEYS(Comparison, planned, structure_set, settings, delivered, imaging)
+
+EPIDWATCH_KEYS(GammaFigures, points, uncovered, unproven, pass_rate_percent, mean, p99, max)
+EPIDWATCH_KEYS(TargetFigures, name, volume_cc, median_diff_percent, d95_diff_percent, cold_cc)
+EPIDWATCH_KEYS(StructureFigures, name, type, margin_mm, volume_cc, outside_cc, left_out_cc, defect, gamma, planned,
+               delivered, dvh_step_gy, planned_dvh, delivered_dvh)
+EPIDWATCH_KEYS(Cluster, volume_cc, centre_mm, structure, diff_percent, max_gamma, uncovered)
+EPIDWATCH_KEYS(Measurement, planned_max_gy, delivered_max_gy, above_cutoff, inside_half, target_choice, targets, hot_cc,
+               hot_outside_cc, hot_at_mm, hot_structure, clusters, structures, obstacles, device)
+EPIDWATCH_KEYS(BeamFigures, number, signal_diff_percent, pass_rate_percent, area_off_percent, off_panel, beyond_ct,
+               gaps, overlaps, wrong_angles)
+EPIDWATCH_KEYS(Outcome, failure, measurement, in_air, beams, cause, evidence, notes, device, software)
+
+EPIDWATCH_KEYS(Limit, tolerance, action)
+EPIDWATCH_KEYS(StructureLimit, region, metric, unit, quantity, bad_side, limit, required)
+EPIDWATCH_KEYS(Schedule, first, every)
+EPIDWATCH_KEYS(Protocol, name, plan_labels, sites, machines, criteria, limits, structure_limits, schedule)
+EPIDWATCH_KEYS(Reading, key, title, subject, value, unit, bad_side, limit, level)
+EPIDWATCH_KEYS(Input, role, sop_uid, file)
+EPIDWATCH_KEYS(Result, verdict, reasons, notes, readings, pass_rate, mean, p99, target_diff_percent, target_choice,
+               clusters, cause, evidence, protocol, criteria, inputs, method, device, software, job)
+
+template <class T>
+std::string to_json_text(const T& value) {
+  return Json(value).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+template <class T>
+T from_json_text(std::string_view text) {
+  return Json::parse(text).get<T>();
+}
+
+#define EPIDWATCH_SERIAL(Type)                    \
+  template std::string to_json_text(const Type&); \
+  template Type from_json_text(std::string_view);
+
+EPIDWATCH_SERIAL(Source)
+EPIDWATCH_SERIAL(Facts)
+EPIDWATCH_SERIAL(Assignment)
+EPIDWATCH_SERIAL(Comparison)
+EPIDWATCH_SERIAL(Outcome)
+EPIDWATCH_SERIAL(Measurement)
+EPIDWATCH_SERIAL(Result)
+EPIDWATCH_SERIAL(std::vector<Protocol>)
+
+}  // namespace epidwatch

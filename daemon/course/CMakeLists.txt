@@ -1,0 +1,1 @@
+epidwatch_library(course PUBLIC epidwatch_model)

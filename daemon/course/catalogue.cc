@@ -1,0 +1,176 @@
+#include "daemon/course/catalogue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace epidwatch {
+namespace {
+
+bool labelled_as_planned(const DoseScope& scope) {
+  const std::string& type = scope.summation_type;
+  return type == "PLAN" || type == "MULTI_PLAN" || type == "FRACTION" || type == "BEAM";
+}
+
+/// `by_label` if nothing decides it.
+Role role_of(const StoredObject& object) {
+  if (!object.facts.dose) return Role::by_label;
+  if (object.source.role != Role::by_label) return object.source.role;
+  const DoseScope& scope = object.facts.dose->scope;
+  if (labelled_as_session(scope)) return Role::delivered;
+  return labelled_as_planned(scope) ? Role::planned : Role::by_label;
+}
+
+std::optional<Hold> why_unusable_dose(const StoredObject& object) {
+  const DoseFacts& dose = *object.facts.dose;
+  const std::string& type = dose.scope.summation_type;
+  const Role role = role_of(object);
+  const auto hold = [&](const std::string& cause, HoldKind kind = HoldKind::held) {
+    return Hold{object.id, kind, cause};
+  };
+  if (dose.all_zero && role == Role::planned) {
+    // Some planning systems export their dose points in an empty BEAM dose.
+    return hold("every voxel of this planned dose is zero", type == "BEAM" ? HoldKind::unused : HoldKind::refused);
+  }
+  if (dose.all_zero && type == "BEAM") return hold("every voxel of this BEAM dose is zero");
+  const bool known = labelled_as_planned(dose.scope) || labelled_as_session(dose.scope);
+  if (role == Role::delivered ? type == "CONTROL_POINT" || type.starts_with("BRACHY") : !known) {
+    return hold(
+        fmt::format("DoseSummationType is '{}', which does not say what part of a course the dose is of", type));
+  }
+  if (role == Role::planned && type == "RECORD") return hold("a RECORD dose came from a source of planned doses");
+  return {};
+}
+
+std::optional<Hold> why_unusable(const StoredObject& object) {
+  const Facts& facts = object.facts;
+  const auto no_treatment = [&](const std::string& cause) { return Hold{object.id, HoldKind::not_treatment, cause}; };
+  if (!object.dismissal.empty()) return Hold{object.id, HoldKind::dismissed, object.dismissal};
+  if (!facts.refusal.empty()) {
+    return Hold{object.id, facts.other_modality ? HoldKind::unused : HoldKind::refused, facts.refusal};
+  }
+  if (object.source.role == Role::qa && (facts.dose || facts.image || facts.record)) {
+    return no_treatment("it came from a source of QA deliveries");
+  }
+  if (facts.image && !facts.image->measured) {
+    return no_treatment(fmt::format("it is no measured portal image (ImageType {})", facts.image->image_type));
+  }
+  if (object.transit == Transit::in_air && facts.image && facts.image->fraction) {
+    return Hold{object.id, HoldKind::held,
+                fmt::format("it claims to be of fraction {}, but was given in air", *facts.image->fraction)};
+  }
+  if (object.transit == Transit::in_air) return no_treatment("its transmission shows that the beam was given in air");
+  if (facts.record && facts.record->origin == "SIMULATION") return no_treatment("it records a simulated delivery");
+  if (facts.record && std::ranges::none_of(facts.record->beams, treats)) {
+    return no_treatment("it records no treatment beam");
+  }
+  if ((facts.plan || facts.structure_set) && facts.identity.sop_uid.empty()) {
+    return Hold{object.id, HoldKind::held, "it has no SOPInstanceUID, so nothing can refer to it"};
+  }
+  return facts.dose ? why_unusable_dose(object) : std::nullopt;
+}
+
+bool same_content(const StoredObject& a, const StoredObject& b) {
+  return a.facts.digest == b.facts.digest && (role_of(a) != Role::delivered || treatment_time(a) == treatment_time(b));
+}
+
+/// A faithful delivery is never equal to its plan voxel for voxel. If a copy has a time of its own and is of several
+/// fractions, it may be a whole course given at once, so it is left to fail.
+bool is_forwarded(const StoredObject& delivered, const StoredObject& planned, const Catalogue& catalogue) {
+  const Facts &a = delivered.facts, &b = planned.facts;
+  if (a.dose->values_digest != b.dose->values_digest || conflict(a.identity.patient_id, b.identity.patient_id)) {
+    return false;
+  }
+  if (!a.identity.sop_uid.empty() && a.identity.sop_uid == b.identity.sop_uid) return true;
+  if (labelled_as_session(a.dose->scope)) return false;
+  if (delivered.source.whole_course || treatment_time(delivered) == treatment_time(planned)) return true;
+  return std::ranges::any_of(b.dose->scope.plan_uids, [&](const std::string& uid) {
+    const auto plan = catalogue.plans.find(uid);
+    return plan != catalogue.plans.end() &&
+           std::ranges::any_of(plan->second->facts.plan->outline.groups,
+                               [](const FractionGroup& group) { return group.fractions == 1; });
+  });
+}
+
+void hold_copies_of_planned(Catalogue& catalogue, std::vector<Hold>& holds) {
+  std::erase_if(catalogue.delivered_doses, [&](const StoredObject* delivered) {
+    if (delivered->assignment) return false;
+    for (const StoredObject* planned : catalogue.planned_doses) {
+      const std::string& uid = planned->facts.identity.sop_uid;
+      if (is_forwarded(*delivered, *planned, catalogue)) {
+        holds.push_back({delivered->id, HoldKind::held, "it is the planned dose, forwarded as a delivered one"});
+        return true;
+      }
+      if (!uid.empty() && uid == delivered->facts.identity.sop_uid) {
+        holds.push_back({delivered->id, HoldKind::held,
+                         fmt::format("it has the same instance UID as the planned dose, {}, but other content", uid),
+                         planned->id});
+        return true;
+      }
+    }
+    return false;
+  });
+}
+
+void file_by_kind(const StoredObject& object, Catalogue& catalogue) {
+  const Facts& facts = object.facts;
+  if (facts.plan) catalogue.plans[facts.identity.sop_uid] = &object;
+  if (facts.structure_set) catalogue.structure_sets[facts.identity.sop_uid] = &object;
+  if (facts.record) catalogue.records.push_back(&object);
+  if (facts.image) catalogue.images.push_back(&object);
+  if (facts.registration) catalogue.registrations.push_back(&object);
+  if (facts.ct) catalogue.ct_series[facts.identity.series_uid].push_back(&object);
+  if (facts.dose) {
+    (role_of(object) == Role::planned ? catalogue.planned_doses : catalogue.delivered_doses).push_back(&object);
+  }
+}
+
+}  // namespace
+
+Catalogue make_catalogue(const std::vector<StoredObject>& objects, std::vector<Hold>& holds) {
+  Catalogue catalogue;
+  std::map<std::pair<std::string, Role>, const StoredObject*> by_uid;
+  std::set<std::string> events;
+  for (const StoredObject& object : objects) {
+    const Facts& facts = object.facts;
+    if (const auto hold = why_unusable(object)) {
+      holds.push_back(*hold);
+      continue;
+    }
+    // An image or record that another system sent on under a new UID is still one event.
+    if ((facts.image || facts.record || facts.ct) && !events.insert(facts.digest).second) continue;
+    const std::string& uid = facts.identity.sop_uid;
+    const auto [first, is_new] = by_uid.try_emplace({uid, role_of(object)}, &object);
+    if (is_new || uid.empty() || object.assignment) {
+      file_by_kind(object, catalogue);
+    } else if (!same_content(*first->second, object)) {
+      holds.push_back({object.id, HoldKind::held,
+                       fmt::format("an earlier object has the same instance UID, {}, but other content", uid),
+                       first->second->id});
+    }
+  }
+  hold_copies_of_planned(catalogue, holds);
+  return catalogue;
+}
+
+std::optional<Time> treatment_time(const StoredObject& object) {
+  if (object.facts.record && object.facts.record->time) return object.facts.record->time;
+  const Identity& identity = object.facts.identity;
+  const std::array times{identity.acquisition_time, identity.content_time, identity.series_time,
+                         identity.creation_time};
+  if (object.source.time != TimeAttribute::automatic) return times.at(std::size_t(object.source.time) - 1);
+  const auto* first = std::ranges::find_if(times, &std::optional<Time>::has_value);
+  return first == times.end() ? std::nullopt : *first;
+}
+
+bool labelled_as_session(const DoseScope& scope) {
+  const std::string& type = scope.summation_type;
+  return type == "FRACTION_SESSION" || type == "BEAM_SESSION" || type == "RECORD";
+}
+
+bool treats(const RecordedBeam& beam) {
+  return beam.delivery_type.empty() || beam.delivery_type == "TREATMENT" || beam.delivery_type == "CONTINUATION";
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/course/plans.h"
+
+namespace epidwatch {
+
+struct CtChoice {
+  const Objects* planning = nullptr;
+  const Objects* of_the_day = nullptr;
+  const StoredObject* registration = nullptr;
+  RigidTransform day_to_plan;
+  std::string missing;  ///< The piece that has not arrived, if any.
+  std::string note;
+};
+
+/// The planning CT, and the last scan that was made on the day before `treated` and after the previous fraction.
+CtChoice choose_ct(const PlanEntry& plan, const Catalogue& catalogue, Time treated,
+                   std::optional<Time> previous_fraction);
+
+}  // namespace epidwatch

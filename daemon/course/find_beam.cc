@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "daemon/course/pieces.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr double same_angle_deg = 1.5;
+/// An image is stamped no later than this after its beam began, and clocks may be `clock_skew` apart.
+constexpr std::chrono::minutes longest_beam{5};
+constexpr std::chrono::seconds clock_skew{10};
+
+/// Whether an angle lies on the way from `start_deg` through `turn_deg`.
+bool on_path(std::optional<double> angle_deg, double start_deg, double turn_deg) {
+  return !angle_deg || std::abs(std::remainder(*angle_deg - start_deg - turn_deg / 2, 360)) <=
+                           std::abs(turn_deg) / 2 + same_angle_deg;
+}
+
+bool fits(const StoredObject& image, const BeamFacts& beam) {
+  const ImageScope& scope = *image.facts.image;
+  return (!scope.beam || *scope.beam == beam.number) && !conflict(machine_of(image), beam.machine) &&
+         std::ranges::all_of(scope.frames, [&](const Exposure& frame) {
+           return on_path(frame.gantry_deg, beam.gantry_deg, beam.arc_deg) &&
+                  on_path(frame.collimator_deg, beam.collimator_deg, 0);
+         });
+}
+
+/// The beam that, by the records, began last before the image was taken.
+std::optional<BeamOfPlan> recorded_beam(Time time, const std::vector<Piece>& placed) {
+  std::optional<BeamOfPlan> found;
+  Time latest = time - longest_beam;
+  for (const Piece& piece : placed) {
+    for (const RecordedBeam& beam : piece.recorded) {
+      if (beam.start && *beam.start > latest && *beam.start <= time + clock_skew) {
+        latest = *beam.start;
+        found = BeamOfPlan{piece.plan, beam.number};
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<BeamOfPlan> possible_beams(const StoredObject& image, Time time, const std::vector<const PlanEntry*>& plans,
+                                       const std::vector<Piece>& placed) {
+  std::vector<BeamOfPlan> beams;
+  for (const PlanEntry* plan : plans) {
+    if (plan->qa) continue;
+    for (const BeamFacts& beam : plan->facts()->beams) {
+      if (fits(image, beam)) beams.push_back({plan, beam.number});
+    }
+  }
+  const auto prefer = [&](const auto& is_better) {
+    if (beams.size() > 1 && std::ranges::any_of(beams, is_better)) std::erase_if(beams, std::not_fn(is_better));
+  };
+  prefer([&](const BeamOfPlan& beam) {
+    return std::ranges::any_of(placed, [&](const Piece& piece) {
+      return piece.plan == beam.plan && !piece.object->facts.image && abs(piece.time - time) <= fraction_span;
+    });
+  });
+  if (beams.size() > 1) {
+    const auto recorded = recorded_beam(time, placed);
+    prefer(
+        [&](const BeamOfPlan& beam) { return recorded && recorded->plan == beam.plan && recorded->beam == beam.beam; });
+  }
+  return beams;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daemon/course/accounts.h"
+#include "daemon/course/ct_choice.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr double skin_mm = 5;
+
+Tallies tally_images(const std::vector<const Piece*>& images) {
+  Tallies tallies;
+  for (const Piece* image : images) {
+    BeamTally& tally = tallies[*image->beams.begin()];
+    for (const Exposure& frame : image->object->facts.image->frames) {
+      tally.deliveries += 1;
+      tally.mu = tally.mu && frame.mu > 0 ? std::optional(*tally.mu + *frame.mu) : std::nullopt;
+    }
+    tally.last = image->time;
+  }
+  return tallies;
+}
+
+/// Sorts beams whose images hold too few MU into those that stopped early and those with images missing. One
+/// integrated image speaks for itself; a run of frames may just have lost its end, unless a record agrees with it.
+void account_for_exposure(const Tallies& imaged, const Evidence& evidence, Fraction& fraction) {
+  Tallies unrecorded;
+  for (const auto& [beam, tally] : imaged) {
+    const auto record = evidence.recorded.find(beam);
+    const bool recorded = record != evidence.recorded.end();
+    const Amount amount = amount_given(tally, evidence.group, beam);
+    const FractionGroup as_recorded{.beams = {{beam, recorded ? record->second.mu : std::nullopt}}};
+    const bool lacks_images = recorded ? amount_given(tally, as_recorded, beam) == Amount::short_of_plan
+                                       : amount == Amount::short_of_plan && tally.deliveries > 1;
+    if (lacks_images) {
+      fraction.missing.push_back(
+          fmt::format("images of {} beyond {:.1f} MU", beam_text(evidence.plan, beam), *tally.mu));
+    } else if (!recorded || amount != amount_given(record->second, evidence.group, beam)) {
+      unrecorded[beam] = tally;
+    }
+  }
+  account_for_mu(unrecorded, evidence, fraction);
+}
+
+const ModelFile* model_for(const std::string& machine, const BeamFacts& beam, const Rules& rules) {
+  const auto found = std::ranges::find_if(rules.models, [&](const CommissionedModel& candidate) {
+    return commissioned_for(candidate.model,
+                            {.machine = machine, .energy_mv = beam.energy_mv, .fluence_mode = beam.fluence_mode});
+  });
+  return found == rules.models.end() ? nullptr : &found->source;
+}
+
+std::vector<ImagedBeam> imaged_beams(const Evidence& evidence, const Rules& rules, Fraction& fraction) {
+  std::map<int, ImagedBeam> beams;
+  std::set<std::string> obstacles;
+  for (const Piece* image : evidence.images) {
+    const int number = *image->beams.begin();
+    const BeamFacts* beam = evidence.plan.beam(number);
+    if (!beam) {
+      obstacles.insert(fmt::format("the plan does not describe beam {}", number));
+      continue;
+    }
+    const std::string named = machine_of(*image->object), machine = named.empty() ? beam->machine : named;
+    const ModelFile* model = model_for(machine, *beam, rules);
+    if (!model) {
+      obstacles.insert(fmt::format("machine '{}' is not commissioned for {:g} MV{}{}", machine, beam->energy_mv,
+                                   beam->fluence_mode.empty() ? "" : " ", beam->fluence_mode));
+      continue;
+    }
+    ImagedBeam& imaged = beams.try_emplace(number, ImagedBeam{number, *model}).first->second;
+    if (imaged.model.digest != model->digest)
+      obstacles.insert(beam_text(evidence.plan, number) + " was imaged on two machines");
+    imaged.images.push_back(image->object->file);
+    add_input(fraction, "portal image", *image->object);
+  }
+  fraction.obstacles.insert(fraction.obstacles.end(), obstacles.begin(), obstacles.end());
+  std::vector<ImagedBeam> result;
+  if (!obstacles.empty()) return result;
+  for (auto& [number, beam] : beams) {
+    const Input model{"beam model", beam.model.digest, beam.model.file};
+    if (std::ranges::count(fraction.inputs, model.sop_uid, &Input::sop_uid) == 0) fraction.inputs.push_back(model);
+    result.push_back(std::move(beam));
+  }
+  return result;
+}
+
+std::vector<std::string> take_series(const Objects& series, const std::string& role, Fraction& fraction) {
+  std::vector<std::string> files;
+  for (const StoredObject* slice : series) {
+    files.push_back(slice->file);
+    fraction.last_ct_arrival = std::max(fraction.last_ct_arrival, slice->received);
+  }
+  std::ranges::sort(files);
+  fraction.inputs.push_back({role, series.front()->facts.identity.series_uid, ""});
+  return files;
+}
+
+}  // namespace
+
+void account_for_images(const Evidence& evidence, const Catalogue& catalogue, const Rules& rules,
+                        std::optional<Time> previous_fraction, Fraction& fraction) {
+  const std::size_t missing_before = fraction.missing.size();
+  const Tallies tallies = tally_images(evidence.images);
+  account_for_exposure(tallies, evidence, fraction);
+  std::set<int> absent = beams_of(evidence.group);
+  std::erase_if(absent, [&](int beam) { return tallies.contains(beam); });
+  if (!absent.empty()) fraction.missing.push_back("the image of " + beams_text(absent));
+  const bool partial = fraction.missing.size() > missing_before;
+
+  Imaging imaging{.plan = evidence.plan.object->file,
+                  .fraction_group = evidence.group.number,
+                  .beams = imaged_beams(evidence, rules, fraction)};
+  if (imaging.beams.empty()) return;
+  const CtChoice ct = choose_ct(evidence.plan, catalogue, evidence.images.front()->time, previous_fraction);
+  if (!ct.missing.empty()) {
+    fraction.missing.push_back(ct.missing);
+    return;
+  }
+  if (!ct.note.empty()) fraction.notes.push_back(ct.note);
+  imaging.planning_ct = take_series(*ct.planning, "planning CT", fraction);
+  if (ct.of_the_day) {
+    imaging.day_ct = take_series(*ct.of_the_day, "CT of the day", fraction);
+    imaging.day_to_plan = ct.day_to_plan;
+    if (ct.registration) add_input(fraction, "registration", *ct.registration);
+  } else {
+    fraction.notes.emplace_back("the patient's position was not verified: there is no CT of the day");
+  }
+  // Frames that state no MU give no sign of which is the last.
+  const bool open_ended =
+      std::ranges::any_of(tallies, [](const auto& beam) { return !beam.second.mu && beam.second.deliveries > 1; });
+  fraction.checks.push_back(
+      {.comparison = {.settings = {.skin_mm = skin_mm}, .imaging = std::move(imaging)},
+       .method = ct.of_the_day ? "3D, from images on the CT of the day" : "3D, from images on the planning CT",
+       .partial = partial,
+       .settled = !partial && !open_ended});
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,178 @@
+#include "daemon/course/pieces.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace epidwatch {
+namespace {
+
+/// Places objects one at a time. Records must come first, since doses and images lean on them.
+class Placer {
+ public:
+  Placer(Plans& plans, std::vector<Hold>& holds) : plans_(plans), holds_(holds) {}
+
+  void add_record(const StoredObject& object) {
+    const Session& session = *object.facts.record;
+    const auto piece = begin(object, session.plan_uid);
+    if (!piece) return;
+    std::map<std::optional<int>, Piece> by_number;
+    for (const RecordedBeam& beam : session.beams) {
+      if (!treats(beam)) continue;
+      Piece& part = by_number.try_emplace(beam.fraction, *piece).first->second;
+      part.number = beam.fraction;
+      part.number_from_record = beam.fraction.has_value();
+      part.beams.insert(beam.number);
+      part.recorded.push_back(beam);
+    }
+    for (auto& [number, part] : by_number) finish(std::move(part), as_list(session.fraction_group));
+  }
+
+  void add_dose(const StoredObject& object) {
+    const DoseScope& scope = object.facts.dose->scope;
+    if (scope.plan_uids.size() > 1) return hold(object, "this delivered dose is of several plans; send one per plan");
+    std::vector<const Piece*> records;
+    for (const Piece& placed : pieces_) {
+      if (placed.object->facts.record && std::ranges::count(scope.record_uids, placed.object->facts.identity.sop_uid)) {
+        records.push_back(&placed);
+      }
+    }
+    if (scope.plan_uids.empty() && records.empty() && !scope.record_uids.empty()) {
+      return hold(object, "it names no plan, and its treatment record has not arrived", true);
+    }
+    const std::string named_plan = scope.plan_uids.empty() ? "" : scope.plan_uids[0];
+    auto piece = records.empty()
+                     ? begin(object, named_plan)
+                     : begin(object, named_plan.empty() ? records[0]->plan->uid : named_plan, records[0]->time);
+    if (!piece) return;
+    const bool of_beams = scope.summation_type.starts_with("BEAM");
+    if (of_beams && scope.beams.empty()) return hold(object, "this beam dose names no beam in ReferencedBeamSequence");
+    if (of_beams || scope.summation_type == "RECORD") piece->beams.insert(scope.beams.begin(), scope.beams.end());
+    for (const Piece* record : records) {
+      if (record->plan != piece->plan) return hold(object, "its treatment record is of another plan");
+      if (record->number != records[0]->number) return hold(object, "its treatment records are of several fractions");
+      piece->number = record->number;
+      piece->number_from_record = record->number_from_record;
+      if (scope.beams.empty() && scope.summation_type == "RECORD")
+        piece->beams.insert(record->beams.begin(), record->beams.end());
+    }
+    finish(std::move(*piece), scope.fraction_groups);
+  }
+
+  void add_image(const StoredObject& object) {
+    const ImageScope& scope = *object.facts.image;
+    const std::optional<Time> time = treatment_time(object);
+    std::string plan_uid = scope.plan_uid;
+    std::optional<int> beam = scope.beam;
+    if (time && (plan_uid.empty() || (!beam && plans_.resolve(plan_uid).object && !plans_.resolve(plan_uid).qa))) {
+      const std::string& patient_id = object.facts.identity.patient_id;
+      if (plan_uid.empty() && patient_id.empty()) return hold(object, "it names neither a plan nor a patient");
+      const auto plans = plan_uid.empty() ? plans_.of_patient(patient_id) : std::vector{&plans_.resolve(plan_uid)};
+      const std::vector<BeamOfPlan> beams = possible_beams(object, *time, plans, pieces_);
+      if (beams.size() != 1) {
+        return hold(
+            object,
+            fmt::format(
+                "it does not name its plan and beam, and {} of the patient's beams fit its machine, time and angles",
+                beams.empty() ? "none" : std::to_string(beams.size())),
+            true);
+      }
+      plan_uid = beams[0].plan->uid;
+      beam = beams[0].beam;
+    }
+    auto piece = begin(object, plan_uid);
+    if (!piece) return;
+    if (beam) piece->beams.insert(*beam);
+    piece->number = scope.fraction;
+    finish(std::move(*piece), as_list(scope.fraction_group));
+  }
+
+  std::vector<Piece> take() { return std::move(pieces_); }
+
+ private:
+  static std::vector<int> as_list(std::optional<int> value) { return value ? std::vector{*value} : std::vector<int>{}; }
+
+  void hold(const StoredObject& object, const std::string& cause, bool may_resolve = false) {
+    holds_.push_back({object.id, HoldKind::held, cause, 0, may_resolve});
+  }
+
+  /// The checks that all kinds share.
+  std::optional<Piece> begin(const StoredObject& object, const std::string& plan_uid, std::optional<Time> time = {}) {
+    if (!time) time = treatment_time(object);
+    if (!time) {
+      hold(object, "it has no treatment time: no date in the attribute that its source is set to use");
+      return {};
+    }
+    if (plan_uid.empty()) {
+      hold(object, "it names no plan in ReferencedRTPlanSequence");
+      return {};
+    }
+    const PlanEntry& plan = plans_.resolve(plan_uid);
+    Identity identity = object.facts.identity;
+    if (object.facts.image && object.source.own_image_frames) identity.frame_uid.clear();
+    if (plan.qa) {
+      holds_.push_back({object.id, HoldKind::not_treatment, "its plan is for verification, QA or service"});
+    } else if (const std::string cause = contradiction(identity, plan); !cause.empty()) {
+      hold(object, cause);
+    } else {
+      return Piece{.object = &object, .plan = &plan, .time = *time};
+    }
+    return {};
+  }
+
+  /// Finds the piece's fraction group, and leaves out beams that do not treat.
+  void finish(Piece piece, const std::vector<int>& named_groups) {
+    const PlanFacts* plan = piece.plan->facts();
+    if (plan && !plan->outline.groups.empty()) {
+      const auto groups = possible_groups(plan->outline, named_groups, {piece.beams.begin(), piece.beams.end()});
+      const bool of_setup_beams = !piece.beams.empty() && std::ranges::all_of(piece.beams, [&](int beam) {
+        return std::ranges::count(plan->setup_beams, beam) > 0;
+      });
+      if (of_setup_beams) {
+        holds_.push_back({piece.object->id, HoldKind::not_treatment, "it is of a set-up beam"});
+        return;
+      }
+      std::erase_if(piece.beams, [&](int beam) { return std::ranges::count(plan->setup_beams, beam) > 0; });
+      const bool known = std::ranges::any_of(
+          groups, [&](const FractionGroup* group) { return std::ranges::includes(beams_of(*group), piece.beams); });
+      if (!known) return hold(*piece.object, "it names a beam or a fraction group that its plan does not have");
+      piece.group = groups.size() == 1 ? groups[0]->number : recorded_group(piece);
+    }
+    pieces_.push_back(std::move(piece));
+  }
+
+  int recorded_group(const Piece& piece) const {
+    std::set<int> groups;
+    for (const Piece& other : pieces_) {
+      if (other.object->facts.record && other.plan == piece.plan && abs(other.time - piece.time) <= fraction_span) {
+        groups.insert(other.group);
+      }
+    }
+    return groups.size() == 1 && !piece.object->facts.record ? *groups.begin() : 0;
+  }
+
+  Plans& plans_;
+  std::vector<Hold>& holds_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace
+
+std::vector<Piece> place_pieces(const Catalogue& catalogue, Plans& plans, std::vector<Hold>& holds) {
+  Placer placer(plans, holds);
+  for (const StoredObject* record : catalogue.records) placer.add_record(*record);
+  for (const StoredObject* dose : catalogue.delivered_doses) placer.add_dose(*dose);
+  for (const StoredObject* image : catalogue.images) placer.add_image(*image);
+  std::vector<Piece> pieces = placer.take();
+  std::ranges::sort(pieces, {},
+                    [](const Piece& piece) { return std::tie(piece.time, piece.object->file, piece.number); });
+  return pieces;
+}
+
+std::string machine_of(const StoredObject& object) {
+  const Facts& facts = object.facts;
+  const std::string own = facts.image ? facts.image->machine : facts.record ? facts.record->machine : "";
+  return own.empty() ? object.source.machine : own;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,102 @@
+#include "storage/database.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+
+#include <array>
+
+#include "embedded/schema_1.h"
+#include "storage/sql.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+/// Entry n takes the schema from version n to n + 1. A released entry never changes.
+constexpr std::array migrations{embedded::schema_1};
+
+constexpr int busy_timeout_ms = 30'000;
+
+void roll_back(Connection& connection, bool writes) {
+  if (!sqlite3_get_autocommit(connection.sqlite.getHandle())) connection.sqlite.tryExec("ROLLBACK");
+  if (writes) flock(connection.folder.get(), LOCK_UN);
+}
+
+}  // namespace
+
+// SQLite before 3.51.3 can corrupt its log if one connection checkpoints while another writes. A checkpoint follows
+// a commit, outside SQLite's own write lock, so writers in different processes also take turns on the folder's lock.
+Transaction::Transaction(Connection& connection, bool writes)
+    : connection_(connection), lock_(connection.mutex), writes_(writes && connection.folder.get() >= 0) {
+  if (writes_) checked(TEMP_FAILURE_RETRY(flock(connection.folder.get(), LOCK_EX)), "locking the data folder");
+  try {
+    connection.sqlite.exec(writes ? "BEGIN IMMEDIATE" : "BEGIN");
+  } catch (...) {
+    roll_back(connection, writes_);
+    throw;
+  }
+}
+
+Transaction::~Transaction() { roll_back(connection_, writes_); }
+
+void Transaction::commit() { connection_.sqlite.exec("COMMIT"); }
+
+Database::Database(const std::filesystem::path& data_folder, Open how) {
+  const std::filesystem::path file = data_folder / "epidwatch.db";
+  if (how == Open::existing && access(file.c_str(), R_OK | W_OK) != 0) {
+    refuse("{}: {}; give the folder that 'epidwatch serve --data' uses, as the user that it runs as", file.string(),
+           std::generic_category().message(errno));
+  }
+  connection_.reset(new Connection{
+      // NOLINT(modernize-make-unique): an aggregate.
+      {file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busy_timeout_ms},
+      Descriptor(checked(open(data_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), data_folder.string()))});
+  connection_->sqlite.exec(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000");
+  about(file.string(), [&] { migrate(); });
+}
+
+Database::Database() : connection_(new Connection{{":memory:", SQLite::OPEN_READWRITE}, Descriptor()}) { migrate(); }
+
+Database::~Database() = default;
+
+void Database::migrate() {
+  SQLite::Database& sqlite = connection_->sqlite;
+  sqlite.exec("PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY");
+  const auto version = [&] { return std::size_t(sqlite.execAndGet("PRAGMA user_version").getInt()); };
+  if (version() == migrations.size()) return;
+  Transaction transaction = write();
+  if (version() > migrations.size()) {
+    refuse("its format is version {}, and this epidwatch knows up to {}; use a later epidwatch", version(),
+           migrations.size());
+  }
+  for (std::size_t step = version(); step < migrations.size(); ++step) sqlite.exec(std::string(migrations.at(step)));
+  sqlite.exec(fmt::format("PRAGMA user_version = {}", migrations.size()));
+  transaction.commit();
+}
+
+std::string exchange_setting(Transaction& transaction, const std::string& name, const std::string& value) {
+  std::string old;
+  if (Query query(transaction, "SELECT value FROM settings WHERE name = ?", name); query.next()) old = query.text(0);
+  execute(transaction, "INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
+  return old;
+}
+
+SQLite::Statement& Query::prepare(Connection& connection, std::string_view sql) {
+  if (const auto found = connection.statements.find(sql); found != connection.statements.end()) return found->second;
+  const std::string text(sql);
+  return connection.statements.try_emplace(text, connection.sqlite, text).first->second;
+}
+
+void Query::bind(int parameter, const std::vector<std::int64_t>& values) {
+  bind(parameter, std::string_view(fmt::format("[{}]", fmt::join(values, ","))));
+}
+
+std::optional<Time> query_time(Transaction& transaction, std::string_view sql) {
+  Query query(transaction, sql);
+  return query.next() && !query.is_null(0) ? std::optional(query.time(0)) : std::nullopt;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace epidwatch {
+
+struct Connection;
+
+/// Sole use of a Database, in one SQL transaction. Without a commit, nothing is kept.
+class Transaction {
+ public:
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  /// Returns once the changes are on disk.
+  void commit();
+
+  Connection& connection() const { return connection_; }
+
+ private:
+  friend class Database;
+  Transaction(Connection& connection, bool writes);
+
+  Connection& connection_;
+  std::lock_guard<std::mutex> lock_;
+  bool writes_;
+};
+
+/// The index in a data folder, migrated to this version's schema. Threads may share it.
+class Database {
+ public:
+  enum class Open { existing, or_create };
+
+  /// Throws InputError if the folder has no index, or one that a later version wrote.
+  Database(const std::filesystem::path& data_folder, Open how);
+  /// An empty index that lives in memory.
+  Database();
+  ~Database();
+
+  Transaction write() { return {*connection_, true}; }
+
+  /// Returns work(transaction), which only reads.
+  template <class Work>
+  auto look(Work&& work) {
+    Transaction transaction(*connection_, false);
+    return work(transaction);
+  }
+
+  /// Returns work(transaction), once its changes are on disk.
+  template <class Work>
+  auto change(Work&& work) {
+    Transaction transaction = write();
+    if constexpr (std::is_void_v<decltype(work(transaction))>) {
+      work(transaction);
+      transaction.commit();
+    } else {
+      auto result = work(transaction);
+      transaction.commit();
+      return result;
+    }
+  }
+
+ private:
+  void migrate();
+
+  std::unique_ptr<Connection> connection_;
+};
+
+/// Stores a named value, and returns the one that it replaces.
+std::string exchange_setting(Transaction& transaction, const std::string& name, const std::string& value);
+
+}  // namespace epidwatch

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "storage/database.h"
+
+namespace epidwatch {
+
+struct HoldEntry {
+  Hold hold;
+  std::string batch;  ///< Holds of one batch that fall due together share a mail.
+  Time alert_due;
+};
+
+/// Makes `entries` the holds of a case's `objects`. An object alerts once for as long as it stays held.
+void replace_holds(Transaction& transaction, const std::vector<ObjectId>& objects,
+                   const std::vector<HoldEntry>& entries);
+
+/// In order of arrival. Without `all`, leaves out what is no treatment and what was dismissed.
+std::vector<HeldObject> held_objects(Transaction& transaction, bool all);
+std::optional<Hold> hold_of(Transaction& transaction, ObjectId id);
+
+/// When the next batch is due: when its last hold is, or a minute after its first.
+std::optional<Time> next_hold_alert(Transaction& transaction);
+/// The objects of a batch that is due, which are marked as alerted. Empty if there is none.
+std::vector<HeldObject> take_due_holds(Transaction& transaction, Time now);
+
+}  // namespace epidwatch

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "model/descriptor.h"
+#include "model/digest.h"
+
+namespace epidwatch {
+
+inline constexpr std::uint64_t max_object_bytes = std::uint64_t{2} << 30;
+
+/// The received files of a data folder, each named by its content. One process at a time may have it open.
+class ObjectStore {
+ public:
+  /// Makes the folder if need be, and clears what an interrupted reception left. Throws InputError if another
+  /// process has it open.
+  explicit ObjectStore(const std::filesystem::path& data_folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+ private:
+  std::filesystem::path folder_;
+  Descriptor lock_;
+};
+
+/// A file on its way into the store. Its methods throw std::system_error, with EFBIG past max_object_bytes.
+class IncomingFile {
+ public:
+  explicit IncomingFile(const ObjectStore& store);
+  /// Removes the file unless it was kept.
+  ~IncomingFile();
+
+  void write(std::span<const std::byte> bytes);
+  /// Returns its name, relative to the data folder, once both its bytes and that name are on disk.
+  std::string keep();
+
+ private:
+  std::filesystem::path folder_;
+  std::string temporary_;
+  Descriptor file_;
+  Digest digest_;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace epidwatch

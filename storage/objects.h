@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/facts.h"
+#include "storage/database.h"
+
+namespace epidwatch {
+
+/// The same file from the same source gets its earlier id, and changes nothing.
+ObjectId add_object(Transaction& transaction, const std::string& file, const Source& source, const std::string& origin,
+                    Time received);
+
+struct UnreadObject {
+  ObjectId id = 0;
+  std::string file;
+  int attempts = 0;
+};
+
+std::vector<UnreadObject> unread_objects(Transaction& transaction, int most);
+void count_failed_reading(Transaction& transaction, ObjectId id);
+/// Joins the object to its case, and puts that on the agenda.
+void set_facts(Transaction& transaction, ObjectId id, const Facts& facts);
+/// Nothing while the object is unread, or if there is none.
+std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id);
+
+/// The object and all that it is linked to, in order of arrival.
+std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id);
+
+bool has_plan(Transaction& transaction, const std::string& uid);
+
+void set_transit(Transaction& transaction, const std::vector<std::string>& files, Transit transit);
+/// These two put the object's case on the agenda.
+void dismiss_object(Transaction& transaction, ObjectId id, const std::string& why);
+void assign_object(Transaction& transaction, ObjectId id, const Assignment& assignment);
+
+/// Has the object's case matched again at `due`, or sooner if that is already planned.
+void add_to_agenda(Transaction& transaction, ObjectId id, Time due);
+void add_to_agenda_if_received_since(Transaction& transaction, Time since);
+void clear_agenda(Transaction& transaction, const std::vector<ObjectId>& ids);
+
+struct AgendaItem {
+  ObjectId object = 0;
+  Time due;
+};
+
+std::optional<AgendaItem> first_on_agenda(Transaction& transaction);
+
+}  // namespace epidwatch

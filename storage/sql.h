@@ -1,0 +1,89 @@
+#pragma once
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Statement.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/descriptor.h"
+#include "model/time.h"
+#include "storage/database.h"
+
+// What the files of this folder share. Nothing outside it includes this.
+
+namespace epidwatch {
+
+struct Connection {
+  SQLite::Database sqlite;
+  Descriptor folder;  ///< Locked by whichever process is writing.
+  std::mutex mutex;
+  std::map<std::string, SQLite::Statement, std::less<>> statements;
+};
+
+/// A prepared statement with its parameters bound. Only one Query with the same SQL may exist at a time.
+class Query {
+ public:
+  template <class... Values>
+  Query(Transaction& transaction, std::string_view sql, const Values&... values)
+      : statement_(prepare(transaction.connection(), sql)) {
+    [[maybe_unused]] int parameter = 0;
+    (bind(++parameter, values), ...);
+  }
+
+  Query(const Query&) = delete;
+  Query& operator=(const Query&) = delete;
+
+  ~Query() { statement_.tryReset(); }
+
+  /// Moves to the next row, if there is one.
+  bool next() { return statement_.executeStep(); }
+
+  bool is_null(int column) const { return statement_.isColumnNull(column); }
+
+  std::int64_t number(int column) const { return statement_.getColumn(column).getInt64(); }
+
+  std::string text(int column) const { return statement_.getColumn(column).getString(); }
+
+  Time time(int column) const { return Time(std::chrono::milliseconds(number(column))); }
+
+  /// The value of an enum, stored as one of its `names`.
+  template <class Enum>
+  Enum named(int column, std::span<const std::string_view> names) const {
+    return Enum(std::ranges::find(names, text(column)) - names.begin());
+  }
+
+ private:
+  static SQLite::Statement& prepare(Connection& connection, std::string_view sql);
+
+  void bind(int parameter, std::int64_t value) { statement_.bind(parameter, value); }
+
+  void bind(int parameter, std::string_view value) { statement_.bind(parameter, std::string(value)); }
+
+  void bind(int parameter, Time value) { bind(parameter, value.time_since_epoch().count()); }
+
+  /// As a JSON array, for json_each.
+  void bind(int parameter, const std::vector<std::int64_t>& values);
+
+  template <class T>
+  void bind(int parameter, const std::optional<T>& value) {
+    value ? bind(parameter, *value) : statement_.bind(parameter);
+  }
+
+  SQLite::Statement& statement_;
+};
+
+template <class... Values>
+void execute(Transaction& transaction, std::string_view sql, const Values&... values) {
+  Query(transaction, sql, values...).next();
+}
+
+/// The time in a query's first row and column, unless that is null.
+std::optional<Time> query_time(Transaction& transaction, std::string_view sql);
+
+}  // namespace epidwatch

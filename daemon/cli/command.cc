@@ -31,6 +31,8 @@ void Arguments::add(const std::string& name, T& value, const std::string& help) 
   CLI::Option* option = app_.add_option(name, value, help);
   if (!name.starts_with('-')) {
     option->required();
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    option->allow_extra_args(false);  // One value each time it is given, so that it cannot swallow a positional one.
   } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
     option->capture_default_str();
   }

@@ -1,7 +1,3 @@
-epidwatch_library(worker PUBLIC epidwatch_model)
-if(NOT TARGET epidwatch_worker)
-  return()
-endif()
-foreach(library gamma dicom reconstruct config)
-  target_link_libraries(epidwatch_worker PUBLIC $<TARGET_NAME_IF_EXISTS:epidwatch_${library}>)
-endforeach()
+epidwatch_library(worker PUBLIC epidwatch_model epidwatch_gamma
+                  PRIVATE epidwatch_dicom epidwatch_reconstruct epidwatch_config)
+target_compile_definitions(epidwatch_worker PRIVATE EPIDWATCH_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+
+// No alert holds a patient's name, or the name of a file in the inbox, which often is one.
+
+namespace epidwatch {
+
+Alert fraction_alert(const FractionHeader& header, const Result& result);
+Alert held_alert(const std::vector<HeldObject>& batch);
+Alert fault_alert(const std::string& what, const std::string& detail);
+
+}  // namespace epidwatch

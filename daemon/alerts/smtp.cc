@@ -1,0 +1,124 @@
+#include "daemon/alerts/smtp.h"
+
+#include <curl/curl.h>
+#include <fmt/chrono.h>
+#include <sodium.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "model/digest.h"
+#include "model/text.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr long connect_seconds = 15, letter_seconds = 60;
+constexpr std::size_t encoded_word_bytes = 39;  // Its line, with the header's name, stays within 76 characters.
+
+using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+List list_of(const std::vector<std::string>& items) {
+  curl_slist* list = nullptr;
+  for (const std::string& item : items) list = curl_slist_append(list, item.c_str());
+  return {list, curl_slist_free_all};
+}
+
+std::string with_crlf(const std::string& text) {
+  std::string result;
+  for (const char c : text) result += c == '\n' ? "\r\n" : std::string(1, c);
+  return result;
+}
+
+std::string url_of(const MailSettings& settings) {
+  const bool ipv6 = settings.server.find(':') != std::string::npos;
+  return fmt::format("{}://{}:{}/{}", settings.security == MailSecurity::tls ? "smtps" : "smtp",
+                     ipv6 ? "[" + settings.server + "]" : settings.server, settings.port,
+                     settings.from.substr(settings.from.find('@') + 1));
+}
+
+/// The Message-ID is the same at each attempt, so that a letter sent twice after a crash shows as one.
+std::vector<std::string> headers_of(const Letter& letter, const MailSettings& settings) {
+  const std::string id =
+      digest_of(fmt::format("{} {} {}", letter.id, letter.made.time_since_epoch().count(), letter.alert.body));
+  return {fmt::format("Date: {:%a, %d %b %Y %H:%M:%S} +0000",
+                      fmt::gmtime(std::chrono::system_clock::to_time_t(letter.made))),
+          "From: epidwatch <" + settings.from + ">",
+          "To: <" + letter.recipient + ">",
+          "Subject: " + header_text(letter.alert.subject),
+          fmt::format("Message-ID: <{}{}>", id.substr(0, 32), settings.from.substr(settings.from.find('@'))),
+          "Auto-Submitted: auto-generated"};
+}
+
+int ask_to_go_on(void* keep_going, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return (*static_cast<std::function<bool()>*>(keep_going))() ? 0 : 1;
+}
+
+}  // namespace
+
+std::string header_text(const std::string& utf8) {
+  std::string text = printable(utf8);
+  if (text.size() < 900 && text.find("=?") == std::string::npos &&
+      std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
+    return text;
+  }
+  std::string words;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
+    end = std::min(start + encoded_word_bytes, text.size());
+    while (end > start + 1 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;  // Keeps characters whole.
+    std::array<char, 64> base64{};
+    sodium_bin2base64(base64.data(), base64.size(), reinterpret_cast<const unsigned char*>(&text[start]), end - start,
+                      sodium_base64_VARIANT_ORIGINAL);
+    words += fmt::format("{}=?UTF-8?B?{}?=", start == 0 ? "" : "\r\n ", base64.data());
+  }
+  return words;
+}
+
+SmtpClient::SmtpClient(MailSettings settings, std::function<bool()> keep_going)
+    : settings_(std::move(settings)), keep_going_(std::move(keep_going)), curl_(curl_easy_init(), curl_easy_cleanup) {
+  if (!curl_) throw std::runtime_error("libcurl could not start");
+  if (settings_.password_file.empty()) return;
+  std::ifstream file(settings_.password_file);
+  if (!std::getline(file, password_)) refuse("{}: no password can be read from it", settings_.password_file.string());
+  if (password_.ends_with('\r')) password_.pop_back();
+}
+
+std::string SmtpClient::send(const Letter& letter) {
+  CURL* curl = curl_.get();
+  std::array<char, CURL_ERROR_SIZE> error{};
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
+  curl_easy_setopt(curl, CURLOPT_URL, url_of(settings_).c_str());
+  curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, connect_seconds);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, letter_seconds);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &keep_going_);
+  if (settings_.security != MailSecurity::none) curl_easy_setopt(curl, CURLOPT_USE_SSL, long{CURLUSESSL_ALL});
+  if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
+  if (!settings_.user.empty()) {
+    curl_easy_setopt(curl, CURLOPT_USERNAME, settings_.user.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());
+  }
+
+  const List recipients = list_of({"<" + letter.recipient + ">"}), headers = list_of(headers_of(letter, settings_));
+  const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> message(curl_mime_init(curl), curl_mime_free);
+  curl_mimepart* text = curl_mime_addpart(message.get());
+  curl_mime_data(text, with_crlf(letter.alert.body).c_str(), CURL_ZERO_TERMINATED);
+  curl_mime_type(text, "text/plain; charset=UTF-8");
+  curl_mime_encoder(text, "quoted-printable");
+  curl_easy_setopt(curl, CURLOPT_MAIL_FROM, ("<" + settings_.from + ">").c_str());
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_MIMEPOST, message.get());
+
+  const CURLcode status = curl_easy_perform(curl);
+  curl_easy_reset(curl);  // It keeps the connection, and forgets the addresses of this call's variables.
+  if (status == CURLE_OK) return {};
+  return error[0] != '\0' ? error.data() : curl_easy_strerror(status);
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "config/config.h"
+#include "storage/outbox.h"
+
+namespace epidwatch {
+
+/// A connection to the mail server, which is kept between letters for as long as the server allows.
+class SmtpClient {
+ public:
+  /// Reads the password, and throws InputError if it cannot. `keep_going` is asked about once a second while sending.
+  SmtpClient(MailSettings settings, std::function<bool()> keep_going);
+
+  /// Returns why the server did not take the letter, or an empty string if it did.
+  std::string send(const Letter& letter);
+
+ private:
+  MailSettings settings_;
+  std::string password_;
+  std::function<bool()> keep_going_;
+  std::unique_ptr<void, void (*)(void*)> curl_;
+};
+
+/// A header's text in ASCII: as it is, or in the encoded words of RFC 2047.
+std::string header_text(const std::string& utf8);
+
+}  // namespace epidwatch

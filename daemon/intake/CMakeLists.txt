@@ -1,0 +1,4 @@
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(DCMTK CONFIG REQUIRED)
+epidwatch_library(intake PUBLIC epidwatch_config epidwatch_storage
+                  PRIVATE epidwatch_alerts Boost::headers DCMTK::dcmnet Threads::Threads)

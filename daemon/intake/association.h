@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/intake/intake.h"
+
+namespace epidwatch {
+
+struct Caller {
+  std::string address;
+  std::vector<std::string> ae_titles;  ///< Those allowed from this address. An empty one allows any.
+  bool over_limit = false;
+};
+
+/// Sets DCMTK's global options. Call it before the first association.
+void prepare_dicom_network(const DicomSettings& settings);
+
+/// Negotiates an association on a connected socket, and answers C-ECHO and C-STORE until it ends. Never throws.
+void serve_association(Descriptor socket, const Caller& caller, const Intake& intake);
+
+}  // namespace epidwatch

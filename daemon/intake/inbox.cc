@@ -1,0 +1,184 @@
+#include "daemon/intake/inbox.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "daemon/alerts/compose.h"
+#include "model/log.h"
+#include "model/pattern.h"
+#include "storage/outbox.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr auto longest_pause = 1000ms, shortest_pause = 50ms;
+/// How long a copy may stall and still go on. A file that cannot be read, or has a temporary name, gets this long.
+constexpr auto patience = 10min;
+
+bool is_litter(const std::string& name) {
+  return name.starts_with('.') || matches("thumbs.db", name) || matches("desktop.ini", name);
+}
+
+bool has_temporary_name(const fs::path& file) {
+  return std::ranges::any_of(std::array{".part", ".partial", ".filepart", ".tmp", ".crdownload"},
+                             [&](const char* ending) { return matches(ending, file.extension()); });
+}
+
+/// A read lease is refused while any process has the file open for writing. Where leases cannot be had, as on NFS,
+/// only the settling time guards against half-written files.
+bool is_open_for_writing(const Descriptor& file) {
+  if (fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) {
+    struct statfs system{};
+    // Network file systems also answer EAGAIN when the server grants no delegation.
+    return errno == EAGAIN && fstatfs(file.get(), &system) == 0 &&
+           std::ranges::count(std::array<std::int64_t, 3>{NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC},
+                              system.f_type) == 0;
+  }
+  fcntl(file.get(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+}  // namespace
+
+Inbox::Inbox(const Intake& intake)
+    : intake_(intake),
+      folder_(intake.config.inbox.path.empty() ? intake.store.folder() / "inbox" : intake.config.inbox.path),
+      events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
+  // Files are removed from the inbox, so it must not hold the store.
+  const fs::path way_to_store =
+      fs::weakly_canonical(intake.store.folder() / "objects").lexically_relative(fs::weakly_canonical(folder_));
+  if (*way_to_store.begin() != "..")
+    refuse("inbox.path, {}, holds the data folder's objects; choose a folder of its own", folder_.string());
+  make_own_folders();
+}
+
+void Inbox::make_own_folders() const {
+  if (!intake_.config.inbox.path.empty()) return;
+  for (const char* role : {"planned", "delivered"}) fs::create_directories(folder_ / role);
+}
+
+Inbox::Stamp Inbox::stamp_of(const struct stat& status) {
+  return {std::int64_t(status.st_ino), status.st_size,        status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec,      status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
+void Inbox::step(const std::function<bool()>& keep_going) {
+  pause_ = longest_pause;
+  make_own_folders();
+  seen_before_.merge(seen_);
+  scan(folder_, keep_going);
+  seen_before_.clear();
+  report_faults();
+
+  std::this_thread::sleep_for(shortest_pause);
+  pollfd changed{events_.get(), POLLIN, 0};
+  poll(&changed, 1, int(std::max(pause_ - shortest_pause, 0ms).count()));
+  std::array<char, 1 << 14> events;
+  while (read(events_.get(), events.data(), events.size()) > 0) {
+  }
+}
+
+// A fault gives no path, since the names of files and folders are often those of patients.
+void Inbox::scan(const fs::path& folder, const std::function<bool()>& keep_going) {
+  inotify_add_watch(events_.get(), folder.c_str(), IN_CREATE | IN_CLOSE_WRITE | IN_MOVED_TO);
+  std::error_code error;
+  std::set<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    if (!is_litter(entry->path().filename())) entries.insert(entry->path());
+  }
+  if (error && (folder == folder_ || error != std::errc::no_such_file_or_directory)) {
+    faults_.insert(fmt::format("{} cannot be listed: {}", folder == folder_ ? "The inbox" : "A folder in the inbox",
+                               error.message()));
+  }
+  for (const fs::path& path : entries) {
+    struct stat status{};
+    if (!keep_going() || lstat(path.c_str(), &status) != 0) continue;
+    try {
+      if (S_ISDIR(status.st_mode)) scan(path, keep_going);
+      if (S_ISREG(status.st_mode)) visit(path, stamp_of(status));
+    } catch (const std::system_error& fault) {
+      if (fault.code() != std::errc::no_such_file_or_directory)
+        faults_.insert(fmt::format("A file stays in the inbox: {}", fault.what()));
+    }
+  }
+}
+
+void Inbox::visit(const fs::path& file, const Stamp& stamp) {
+  Sighting& sighting = seen_[file] = seen_before_[file];
+  const auto stored = [&] {
+    return intake_.database.look([&](Transaction& transaction) { return load_object(transaction, sighting.object); });
+  };
+  if (sighting.stamp != stamp) {
+    if (const auto earlier = sighting.object != 0 && sighting.stamp[0] == stamp[0] ? stored() : std::nullopt;
+        earlier && !earlier->facts.refusal.empty()) {
+      intake_.database.change([&](Transaction& transaction) {
+        dismiss_object(transaction, sighting.object, "it was taken from the inbox while it was still being written");
+      });
+      intake_.on_arrival();
+    }
+    sighting = {stamp, Clock::now()};
+  }
+  const auto age = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - sighting.since);
+  if (sighting.object == 0) {
+    const std::chrono::milliseconds settle = has_temporary_name(file) ? patience : intake_.config.inbox.settle;
+    if (age >= settle) store(file, sighting);
+    if (age < settle || sighting.object != 0) pause_ = std::min(pause_, settle - age);
+    return;
+  }
+  const auto object = stored();
+  if (!object) {
+    pause_ = std::min(pause_, 200ms);
+  } else if (object->facts.refusal.empty() || object->facts.other_modality || age > patience) {
+    checked(unlink(file.c_str()), "it is stored, but cannot be removed");
+  }
+}
+
+void Inbox::store(const fs::path& file, Sighting& sighting) {
+  const Descriptor input(
+      checked(open(file.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), "it cannot be opened"));
+  const auto unchanged = [&] {
+    struct stat status{};
+    return fstat(input.get(), &status) == 0 && stamp_of(status) == sighting.stamp;
+  };
+  if (std::uint64_t(sighting.stamp[1]) > max_object_bytes)
+    throw std::system_error(EFBIG, std::generic_category(), "the limit is 2 GiB");
+  if (!unchanged() || is_open_for_writing(input)) return;
+  IncomingFile copy(intake_.store);
+  std::vector<std::byte> buffer(256 << 10);
+  while (const auto count =
+             checked(TEMP_FAILURE_RETRY(read(input.get(), buffer.data(), buffer.size())), "it cannot be read")) {
+    copy.write(std::span(buffer).first(count));
+  }
+  if (!unchanged()) return;
+  const fs::path relative = file.lexically_relative(folder_);
+  sighting.object = intake_.accept(copy, source_of_folder(intake_.config, relative.parent_path()), relative);
+}
+
+void Inbox::report_faults() {
+  const std::set<std::string> faults = std::exchange(faults_, {});
+  for (const std::string& fault : faults) {
+    if (reported_faults_.contains(fault)) continue;
+    log_error(fmt::format("{} ({})", fault, folder_.string()));
+    intake_.database.change([&](Transaction& transaction) {
+      add_alert(transaction,
+                fault_alert("the inbox is not working", fmt::format("{}. The inbox is {}.", fault, folder_.string())),
+                now());
+    });
+  }
+  reported_faults_ = faults;
+}
+
+}  // namespace epidwatch

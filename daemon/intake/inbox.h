@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include "daemon/intake/intake.h"
+
+namespace epidwatch {
+
+/// Takes in the files of a folder and its subfolders. Scanning is the truth: inotify, which misses changes on network
+/// shares, only shortens the wait.
+class Inbox {
+ public:
+  /// Makes the folder and its `planned` and `delivered` if it is the data folder's own.
+  explicit Inbox(const Intake& intake);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// Scans once, and then waits up to a second for the next reason to.
+  void step(const std::function<bool()>& keep_going);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Stamp = std::array<std::int64_t, 6>;
+
+  struct Sighting {
+    Stamp stamp{};
+    Clock::time_point since;
+    ObjectId object = 0;  ///< Once it is stored.
+  };
+
+  static Stamp stamp_of(const struct stat& status);
+  void make_own_folders() const;
+  void scan(const std::filesystem::path& folder, const std::function<bool()>& keep_going);
+  void visit(const std::filesystem::path& file, const Stamp& stamp);
+  void store(const std::filesystem::path& file, Sighting& sighting);
+  void report_faults();
+
+  const Intake& intake_;
+  std::filesystem::path folder_;
+  Descriptor events_;
+  std::map<std::filesystem::path, Sighting> seen_, seen_before_;
+  std::set<std::string> faults_, reported_faults_;
+  std::chrono::milliseconds pause_{};
+};
+
+}  // namespace epidwatch

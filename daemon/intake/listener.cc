@@ -1,0 +1,123 @@
+#include "daemon/intake/listener.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+#include <thread>
+
+#include "daemon/intake/association.h"
+#include "model/log.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+
+/// Beyond max_associations, this many more connections are told to try later. Any further ones are just closed.
+constexpr std::size_t turned_away = 16;
+
+asio::ip::address plain(const asio::ip::address& address) {
+  if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address;
+  return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
+}
+
+/// Nothing if the address is no peer's.
+std::optional<Caller> identify(const asio::ip::address& address, const std::vector<Peer>& peers) {
+  Caller caller{.address = address.to_string()};
+  if (peers.empty() && address.is_loopback()) caller.ae_titles.emplace_back();
+  for (const Peer& peer : peers) {
+    if (plain(asio::ip::make_address(peer.address)) == address) caller.ae_titles.push_back(peer.ae_title);
+  }
+  return caller.ae_titles.empty() ? std::nullopt : std::optional(caller);
+}
+
+}  // namespace
+
+class Listener::Server {
+ public:
+  explicit Server(const Intake& intake) : intake_(intake) {
+    const DicomSettings& settings = intake.config.dicom;
+    try {
+      acceptor_ = tcp::acceptor(io_, {asio::ip::make_address(settings.address), std::uint16_t(settings.port)});
+    } catch (const boost::system::system_error& error) {
+      refuse("cannot listen on {} port {}: {}; stop what uses it, or choose another with --dicom-port",
+             settings.address, settings.port, error.code().message());
+    }
+    port = acceptor_.local_endpoint().port();
+    prepare_dicom_network(settings);
+    accept();
+    thread_ = std::thread([this] { io_.run(); });
+  }
+
+  ~Server() {
+    io_.stop();
+    thread_.join();
+    for (const Connection& connection : connections_) shutdown(connection.socket.get(), SHUT_RDWR);
+    connections_.clear();
+  }
+
+  int port = 0;
+
+ private:
+  struct Connection {
+    Descriptor socket;  ///< A duplicate, to end the thread's wait with.
+    std::jthread thread;
+  };
+
+  void accept() {
+    acceptor_.async_accept([this](const boost::system::error_code& error, tcp::socket socket) {
+      try {
+        if (error) throw boost::system::system_error(error);
+        serve(std::move(socket));
+        accept();
+      } catch (const std::exception& fault) {
+        log_warning(fmt::format("a DICOM connection could not be taken: {}", fault.what()));
+        pause_.expires_after(std::chrono::milliseconds(50));  // Descriptors may have run out.
+        pause_.async_wait([this](const boost::system::error_code&) { accept(); });
+      }
+    });
+  }
+
+  void serve(tcp::socket socket) {
+    const DicomSettings& settings = intake_.config.dicom;
+    const asio::ip::address address = plain(socket.remote_endpoint().address());
+    std::optional<Caller> caller = identify(address, settings.peers);
+    if (!caller)
+      return log_warning(
+          fmt::format("closed a connection from {}, which is not under dicom.peers", address.to_string()));
+    if (connections_.size() >= settings.max_associations + turned_away) return;
+    caller->over_limit = connections_.size() >= std::size_t(settings.max_associations);
+    socket.set_option(tcp::no_delay(true));
+    Descriptor duplicate(checked(fcntl(socket.native_handle(), F_DUPFD_CLOEXEC, 0), "keeping a connection"));
+    std::list<Connection> added(1);
+    added.front().socket = std::move(duplicate);
+    added.front().thread =
+        std::jthread([this, entry = added.begin(), caller = *caller, own = Descriptor(socket.release())]() mutable {
+          serve_association(std::move(own), caller, intake_);
+          asio::post(io_, [this, entry] { connections_.erase(entry); });
+        });
+    connections_.splice(connections_.end(), added);
+  }
+
+  const Intake& intake_;
+  asio::io_context io_;
+  tcp::acceptor acceptor_{io_};
+  asio::steady_timer pause_{io_};
+  std::list<Connection> connections_;  ///< Only thread_ touches it while that runs.
+  std::thread thread_;
+};
+
+Listener::Listener(const Intake& intake) : server_(std::make_unique<Server>(intake)) {}
+
+Listener::~Listener() = default;
+
+int Listener::port() const { return server_->port; }
+
+}  // namespace epidwatch

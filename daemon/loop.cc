@@ -1,0 +1,60 @@
+#include "daemon/loop.h"
+
+#include "model/log.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::chrono::milliseconds longest_sleep{1000}, pause_after_fault{2000};
+
+}  // namespace
+
+Loop::~Loop() {
+  stop();
+  join();
+}
+
+void Loop::start(std::function<std::optional<Time>()> step) {
+  thread_ = std::thread([this, step = std::move(step)] { run(step); });
+}
+
+void Loop::wake() {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  signal_.notify_one();
+}
+
+void Loop::stop() {
+  stopping_ = true;
+  wake();
+}
+
+void Loop::join() {
+  if (thread_.joinable()) thread_.join();
+}
+
+std::function<bool()> Loop::pulse() {
+  return [this] {
+    progress_ = std::chrono::steady_clock::now();
+    return !stopping_;
+  };
+}
+
+void Loop::run(const std::function<std::optional<Time>()>& step) {
+  while (!stopping_) {
+    std::optional<std::chrono::milliseconds> sleep;
+    try {
+      const std::optional<Time> next = step();
+      sleep = next ? std::min(*next - now(), longest_sleep) : longest_sleep;
+      progress_ = std::chrono::steady_clock::now();
+    } catch (const std::exception& fault) {
+      if (!stopping_) log_error(name_ + ": " + fault.what());
+    }
+    std::unique_lock lock(mutex_);
+    signal_.wait_for(lock, sleep.value_or(pause_after_fault), [&] { return stopping_ || (woken_ && sleep); });
+    woken_ = false;
+  }
+  ended_ = true;
+}
+
+}  // namespace epidwatch

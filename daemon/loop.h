@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "model/time.h"
+
+namespace epidwatch {
+
+/// A thread that takes a step whenever it is woken, at the time that the last step returned, and at least once a
+/// second, which is how it sees what other processes write. A step that throws is logged and taken again.
+class Loop {
+ public:
+  explicit Loop(std::string name) : name_(std::move(name)) {}
+
+  ~Loop();
+
+  void start(std::function<std::optional<Time>()> step);
+  void wake();
+  /// Asks it to end, without waiting for that.
+  void stop();
+  void join();
+
+  bool has_ended() const { return ended_; }
+
+  /// For a long step to call now and then: it counts as progress, and says whether to go on.
+  std::function<bool()> pulse();
+
+  /// How long it has gone without finishing a step or giving a pulse.
+  std::chrono::steady_clock::duration silence() const { return std::chrono::steady_clock::now() - progress_.load(); }
+
+ private:
+  void run(const std::function<std::optional<Time>()>& step);
+
+  std::string name_;
+  std::mutex mutex_;
+  std::condition_variable signal_;
+  bool woken_ = false;
+  std::atomic<bool> stopping_ = false, ended_ = false;
+  std::atomic<std::chrono::steady_clock::time_point> progress_ = std::chrono::steady_clock::now();
+  std::thread thread_;
+};
+
+}  // namespace epidwatch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "config/config.h"
+#include "daemon/course/match.h"
+#include "daemon/worker/process.h"
+#include "storage/database.h"
+
+// The two stages from a stored object to a verdict. `serve` runs each on a thread, and `verify` runs them in turn.
+// All their state is in the database. Each step returns when there will next be something to do.
+
+namespace epidwatch {
+
+/// Loads the beam models. Throws InputError.
+Rules make_rules(const Config& config);
+
+/// Has new objects read, and their cases matched and judged.
+class IndexStage {
+ public:
+  IndexStage(Database& database, const Rules& rules, const std::filesystem::path& folder,
+             std::function<bool()> keep_going);
+
+  /// Reads objects for a fraction of a second. Returns whether it left some unread.
+  bool read_objects();
+  /// Reviews a case that is due, and raises the alerts on held data that are.
+  std::optional<Time> review();
+
+ private:
+  Database& database_;
+  const Rules& rules_;
+  WorkerProcess worker_;
+};
+
+/// Has comparisons run.
+class ComputeStage {
+ public:
+  /// A `resident` worker starts CUDA before its first job.
+  ComputeStage(Database& database, const Rules& rules, const Config& config, const std::filesystem::path& folder,
+               bool resident, std::function<bool()> keep_going);
+
+  std::optional<Time> step();
+
+ private:
+  Database& database_;
+  const Rules& rules_;
+  WorkerProcess worker_;
+  Time last_fault_alert_;
+};
+
+}  // namespace epidwatch

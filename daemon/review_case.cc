@@ -1,0 +1,140 @@
+#include "daemon/review_case.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daemon/alerts/compose.h"
+#include "daemon/course/verdict.h"
+#include "model/log.h"
+#include "model/serial.h"
+#include "storage/fractions.h"
+#include "storage/holds.h"
+#include "storage/jobs.h"
+#include "storage/objects.h"
+#include "storage/outbox.h"
+
+namespace epidwatch {
+namespace {
+
+/// A refused file from the inbox may be a stalled copy, so its alert waits this many settling times.
+constexpr int stalled_copy_settles = 5;
+
+/// Slices, images and unreadable files come by the hundred, and share a mail.
+std::string batch_of(const StoredObject& object) {
+  const Facts& facts = object.facts;
+  const bool in_bulk = facts.ct || facts.image || !facts.refusal.empty();
+  return in_bulk ? fmt::format("{}\n{}\n{}", kind_of(facts), facts.identity.patient_id, object.source.name)
+                 : std::to_string(object.id);
+}
+
+std::vector<HoldEntry> hold_entries(const std::vector<Hold>& holds, const std::vector<StoredObject>& objects,
+                                    const Rules& rules, Time now) {
+  std::vector<HoldEntry> entries;
+  for (const Hold& hold : holds) {
+    const StoredObject& object = *std::ranges::lower_bound(objects, hold.object, {}, &StoredObject::id);
+    const bool may_be_stalled = hold.kind == HoldKind::refused && object.source.name.starts_with("inbox");
+    Time due = now + rules.settle * (may_be_stalled ? stalled_copy_settles : 1);
+    if (hold.may_resolve) due = std::max(due, object.received + rules.wait);
+    entries.push_back({hold, batch_of(object), due});
+  }
+  return entries;
+}
+
+/// Takes out of `known` the stored fraction that this one continues: one with which it shares data.
+std::optional<KnownFraction> take_known(const Fraction& fraction, std::vector<KnownFraction>& known) {
+  const auto likeness = [&](const KnownFraction& other) {
+    const auto shared = std::ranges::count_if(
+        fraction.members, [&](ObjectId id) { return std::ranges::binary_search(other.members, id); });
+    return std::pair(shared, other.number == fraction.header.number);
+  };
+  const auto best = std::ranges::max_element(known, {}, likeness);
+  if (best == known.end() || likeness(*best).first == 0) return {};
+  KnownFraction taken = std::move(*best);
+  known.erase(best);
+  return taken;
+}
+
+class CaseReview {
+ public:
+  CaseReview(Transaction& transaction, const Rules& rules, Time last_arrival, Time now)
+      : transaction_(transaction), rules_(rules), quiet_from_(last_arrival + rules.settle), now_(now) {}
+
+  void update(const Fraction& fraction, const std::optional<KnownFraction>& known) {
+    const std::optional<Result> result = new_result(fraction, known);
+    if (!result && !known) return;
+    const FractionId id =
+        save_fraction(transaction_, known ? std::optional(known->id) : std::nullopt, fraction.header, fraction.members);
+    if (!result) return;
+    add_result(transaction_, id, *result, now_);
+    log_info(fmt::format("patient {}, plan {}, fraction {}: {}", fraction.header.patient_id, fraction.header.plan_label,
+                         fraction.header.number, name_of(result->verdict)));
+    if (needs_alert(result->verdict, alerted_verdicts(transaction_, id))) {
+      add_alert(transaction_, fraction_alert(fraction.header, *result), now_, id, result->verdict);
+    }
+  }
+
+  std::vector<Job> jobs;
+  std::optional<Time> next_turn;
+
+ private:
+  void come_back(std::optional<Time> at) {
+    if (at && (!next_turn || *at < *next_turn)) next_turn = at;
+  }
+
+  /// Nothing if the stored result still holds, or if it is too early to say.
+  std::optional<Result> new_result(const Fraction& fraction, const std::optional<KnownFraction>& known) {
+    std::vector<std::optional<Outcome>> outcomes;
+    bool pending = false, whole_pending = false;
+    for (const Check& check : fraction.checks) {
+      if (outcomes.emplace_back(outcome_of(transaction_, check.key))) continue;
+      const Time settled =
+          std::max(fraction.last_ct_arrival, check.settled ? Time() : fraction.last_arrival) + rules_.settle;
+      jobs.push_back({check.key, fraction.members.front(), check.comparison, std::max(now_, settled)});
+      pending = true;
+      whole_pending = whole_pending || !check.partial;
+    }
+    if (whole_pending || (pending && known)) return {};
+
+    Judgement judgement = judge(fraction, outcomes, now_, rules_.wait);
+    come_back(judgement.expires);
+    const Result& result = judgement.result;
+    if ((pending && result.verdict != Verdict::waiting) || (known && known->result_text == to_json_text(result)))
+      return {};
+    // While files are still pouring in, the next may remove the obstacle, and each would make a version of its own.
+    const bool repeats = known && known->verdict == result.verdict && result.job.empty();
+    if (now_ < quiet_from_ && (result.verdict == Verdict::unverifiable || repeats)) {
+      come_back(quiet_from_);
+      return {};
+    }
+    return std::move(judgement.result);
+  }
+
+  Transaction& transaction_;
+  const Rules& rules_;
+  Time quiet_from_, now_;
+};
+
+}  // namespace
+
+void review_case(Transaction& transaction, ObjectId object, const Rules& rules, Time now) {
+  const std::vector<StoredObject> objects = load_case(transaction, object);
+  std::vector<ObjectId> ids{object};
+  Time last_arrival;
+  for (const StoredObject& stored : objects) {
+    ids.push_back(stored.id);
+    last_arrival = std::max(last_arrival, std::min(stored.received, now));
+  }
+  const Matching matching = match(objects, rules);
+  replace_holds(transaction, ids, hold_entries(matching.holds, objects, rules, now));
+
+  CaseReview review(transaction, rules, last_arrival, now);
+  std::vector<KnownFraction> known = fractions_of(transaction, ids);
+  for (const Fraction& fraction : matching.fractions) review.update(fraction, take_known(fraction, known));
+  for (const KnownFraction& left_over : known) withdraw_fraction(transaction, left_over.id);
+  replace_jobs(transaction, ids, review.jobs);
+  clear_agenda(transaction, ids);
+  if (review.next_turn) add_to_agenda(transaction, object, *review.next_turn);
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,154 @@
+#include "daemon/worker/describe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dicom/read.h"
+#include "model/digest.h"
+#include "model/serial.h"
+
+namespace epidwatch {
+namespace {
+
+/// Adds a number as a count of `step`s, so that the way in which a file spelt it does not matter.
+void add_rounded(Digest& digest, double value, double step) {
+  const std::int64_t steps = std::llround(value / step * (1 + 1e-12));
+  digest.add_values(std::span(&steps, 1));
+}
+
+void add_point(Digest& digest, Vec3 point_mm) {
+  for (int axis = 0; axis < 3; ++axis) add_rounded(digest, point_mm[axis], 1e-3);
+}
+
+std::string volume_digest(const Volume& volume) {
+  Digest digest;
+  const Grid& grid = volume.grid;
+  add_point(digest, grid.position_mm({grid.size(0) - 1, 0, 0}));
+  add_point(digest, grid.position_mm({0, grid.size(1) - 1, 0}));
+  for (int k = 0; k < grid.size(2); ++k) add_point(digest, grid.position_mm({0, 0, k}));
+  digest.add_values(std::span(volume.values));
+  return digest.finish();
+}
+
+double arc_deg(const Beam& beam) {
+  double turned_deg = 0;
+  for (std::size_t i = 1; i < beam.control_points.size(); ++i) {
+    const ControlPoint &from = beam.control_points[i - 1], &to = beam.control_points[i];
+    const double step_deg = std::remainder(to.gantry_deg - from.gantry_deg, 360);
+    turned_deg += step_deg * from.gantry_direction < -1e-6 ? step_deg + 360 * from.gantry_direction : step_deg;
+  }
+  return turned_deg;
+}
+
+void add_motion(Digest& digest, const Beam& beam) {
+  for (const ControlPoint& point : beam.control_points) {
+    add_rounded(digest, point.weight, 1e-4);
+    for (const double angle_deg : {point.gantry_deg, point.collimator_deg, point.couch_deg}) {
+      add_rounded(digest, std::fmod(angle_deg + 360.05, 360) - 0.05, 0.1);
+    }
+    for (const std::vector<double>& positions_mm : point.positions_mm) {
+      for (const double position_mm : positions_mm) add_rounded(digest, position_mm, 0.1);
+    }
+  }
+}
+
+// Each fills in the facts of its kind, and returns a digest of the content that those leave out.
+
+std::string describe(const Plan& plan, Facts& facts) {
+  PlanFacts& about_plan = facts.plan.emplace(PlanFacts{.outline = plan.outline});
+  std::vector<const Beam*> beams(plan.beams.size());
+  std::ranges::transform(plan.beams, beams.begin(), [](const Beam& beam) { return &beam; });
+  std::ranges::sort(beams, {}, &Beam::number);
+  Digest motion;
+  for (const Beam* beam : beams) {
+    if (!beam->treatment) {
+      about_plan.setup_beams.push_back(beam->number);
+      continue;
+    }
+    const ControlPoint start = beam->control_points.empty() ? ControlPoint{} : beam->control_points.front();
+    about_plan.beams.push_back({beam->number, beam->name, beam->machine, beam->energy_mv, beam->fluence_mode,
+                                beam->isocentre_mm, start.gantry_deg, start.collimator_deg, arc_deg(*beam)});
+    add_motion(motion, *beam);
+  }
+  about_plan.motion_digest = motion.finish();
+  return {};
+}
+
+std::string describe(const Dose& dose, Facts& facts) {
+  facts.dose = {dose.scope, volume_digest(dose.dose_gy),
+                std::ranges::all_of(dose.dose_gy.values, [](float gy) { return gy == 0; }),
+                std::ranges::count(dose.dose_gy.grid.size(), 1) > 0};
+  return {};
+}
+
+std::string describe(const StructureSet& set, Facts& facts) {
+  Digest digest;
+  double lowest_mm = HUGE_VAL, highest_mm = -HUGE_VAL;
+  for (const Structure& structure : set.structures) {
+    const std::string label = structure.name + '\n' + structure.type + '\n';
+    digest.add_values(std::span(label));
+    for (const Contour& contour : structure.contours) {
+      digest.add_values(std::span(contour.points_mm));
+      if (contour.points_mm.empty() || structure.type == "SUPPORT") continue;  // A couch may outrun the scan.
+      lowest_mm = std::min(lowest_mm, contour.points_mm.front().z);
+      highest_mm = std::max(highest_mm, contour.points_mm.front().z);
+    }
+  }
+  facts.structure_set = {set.ct_series_uid};
+  if (lowest_mm <= highest_mm) facts.structure_set = {set.ct_series_uid, lowest_mm, highest_mm};
+  return digest.finish();
+}
+
+std::string describe(const TreatmentRecord& record, Facts& facts) {
+  facts.record = record.session;
+  return record.session.time ? "" : record.identity.sop_uid;
+}
+
+std::string describe(const PortalImage& image, Facts& facts) {
+  facts.image = image.scope;
+  Digest digest;
+  digest.add_values(std::span(image.pixels));
+  const auto taken = image.identity.acquisition_time ? image.identity.acquisition_time : image.identity.content_time;
+  return digest.finish() + (taken ? std::to_string(taken->time_since_epoch().count()) : image.identity.sop_uid);
+}
+
+std::string describe(const CtSlice& slice, Facts& facts) {
+  const Vec3 normal = slice.hu.grid.axes()[2];
+  facts.ct = {slice.scanner, dot(slice.hu.grid.origin_mm(), (normal.z < 0 ? -1 : 1) * normal)};
+  return volume_digest(slice.hu) + slice.identity.series_uid;
+}
+
+std::string describe(const Registration& registration, Facts& facts) {
+  facts.registration = {registration.frames};
+  return {};
+}
+
+/// A plan is exported again, unchanged, when it is approved.
+std::string content_digest(Facts facts, const std::string& rest) {
+  facts.identity = {.patient_id = facts.identity.patient_id, .frame_uid = facts.identity.frame_uid};
+  if (facts.plan && facts.plan->outline.approval != "REJECTED") facts.plan->outline.approval.clear();
+  return digest_of(to_json_text(facts) + rest);
+}
+
+}  // namespace
+
+Facts describe_file(const std::filesystem::path& file) {
+  try {
+    return std::visit(
+        [](const auto& object) {
+          Facts facts{.identity = object.identity};
+          const std::string rest = describe(object, facts);
+          facts.digest = content_digest(facts, rest);
+          return facts;
+        },
+        read_dicom(file));
+  } catch (const NotDicomError& error) {
+    return {.refusal = error.what(), .not_dicom = true};
+  } catch (const OtherModalityError& error) {
+    return {.identity = read_identity(file), .refusal = error.what(), .other_modality = true};
+  } catch (const InputError& error) {
+    return {.identity = read_identity(file), .refusal = error.what()};
+  }
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,89 @@
+#include "daemon/worker/process.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "model/serial.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr std::chrono::seconds describe_limit{60}, compare_limit{900};
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(std::filesystem::path folder, std::vector<std::string> arguments,
+                             std::function<bool()> keep_waiting)
+    : folder_(std::move(folder)), arguments_(std::move(arguments)), keep_waiting_(std::move(keep_waiting)) {
+  arguments_.insert(arguments_.begin(), "epidwatch");
+  start();
+}
+
+WorkerProcess::~WorkerProcess() { end(); }
+
+void WorkerProcess::start() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "starting a worker");
+  socket_ = Descriptor(ends[0]);
+  const Descriptor childs_end(ends[1]);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, childs_end.get(), worker_descriptor);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, worker_descriptor + 1);
+  posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
+  std::vector<char*> argv(arguments_.size() + 1);
+  for (std::size_t i = 0; i < arguments_.size(); ++i) argv[i] = arguments_[i].data();
+  // Through /proc, so that the worker is of the daemon's version even after an upgrade has replaced the file.
+  const int error = posix_spawn(&child_, "/proc/self/exe", &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    child_ = 0;
+    throw std::system_error(error, std::generic_category(), "starting a worker");
+  }
+}
+
+std::string WorkerProcess::end() {
+  if (child_ == 0) return {};
+  int status = 0;
+  kill(child_, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(child_, &status, 0));
+  child_ = 0;
+  return WIFSIGNALED(status) ? sigdescr_np(WTERMSIG(status)) : fmt::format("exit status {}", WEXITSTATUS(status));
+}
+
+std::string WorkerProcess::call(const Message& request, std::chrono::seconds limit) {
+  // One that died while idle is not this request's fault.
+  if (pollfd idle{socket_.get(), POLLIN, 0}; poll(&idle, 1, 0) != 0) end();
+  if (child_ == 0) start();
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  const auto in_time = [&] { return std::chrono::steady_clock::now() < deadline; };
+  std::optional<Message> reply;
+  if (send_message(socket_.get(), request))
+    reply = receive_message(socket_.get(), [&] { return keep_waiting_() && in_time(); });
+  if (reply && reply->kind == MessageKind::answer) return std::move(reply->text);
+
+  const std::string how = end();
+  if (!keep_waiting_()) throw WorkAbandoned();
+  if (reply) throw WorkerFault(reply->text);
+  throw WorkerFault(in_time() ? fmt::format("the worker died ({})", how)
+                              : fmt::format("the worker gave no answer in {} s", limit.count()));
+}
+
+Facts WorkerProcess::describe(const std::string& file) {
+  return from_json_text<Facts>(call({MessageKind::describe, file}, describe_limit));
+}
+
+Outcome WorkerProcess::compare(const Comparison& comparison, bool on_cpu) {
+  const MessageKind kind = on_cpu ? MessageKind::compare_on_cpu : MessageKind::compare;
+  return from_json_text<Outcome>(call({kind, to_json_text(comparison)}, compare_limit));
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,143 @@
+"""The real daemon and a real SMTP server on loopback, for the demo, the tests and the benchmarks."""
+
+import email
+import email.policy
+import json
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from email.message import EmailMessage
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aiosmtpd.controller import Controller
+
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 90) -> T:
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.1)
+    return value
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def text_of(message: EmailMessage) -> str:
+    body = message.get_body(("plain",))
+    assert body is not None
+    return str(body.get_content()).replace("\r\n", "\n")
+
+
+class MailCatcher:
+    """Keeps what it is sent. `options` go to aiosmtpd."""
+
+    def __init__(self, port: int | None = None, **options: Any) -> None:
+        self.port = port or free_port()
+        self.messages: list[EmailMessage] = []
+        self.refused_recipients: set[str] = set()
+        self._server = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=60, **options)
+        self._server.start()
+
+    async def handle_RCPT(self, _server: Any, _session: Any, envelope: Any, address: str, _options: Any) -> str:
+        if address in self.refused_recipients:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, _server: Any, _session: Any, envelope: Any) -> str:
+        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    def settings(self, **changes: Any) -> dict[str, Any]:
+        """The configuration's `mail` section for this server."""
+        return {
+            "server": "127.0.0.1",
+            "port": self.port,
+            "security": "none",
+            "from": "epidwatch@example.org",
+            "to": ["physics@example.org"],
+            **changes,
+        }
+
+    def subjects(self) -> list[str]:
+        return [str(message["Subject"]) for message in self.messages]
+
+    def wait_for(self, count: int) -> list[EmailMessage]:
+        wait_for(lambda: len(self.messages) >= count, f"{count} mails")
+        return self.messages
+
+    def stop(self) -> None:
+        self._server.stop()
+
+
+class Daemon:
+    """`epidwatch serve` in `folder`, on a free port."""
+
+    def __init__(self, program: Path, folder: Path, config: dict[str, Any] | None = None, **popen: Any) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.program, self.data, self.log = program, folder / "data", folder / "daemon.log"
+        self.inbox = self.data / "inbox"
+        command: list[str | Path] = [program, "serve", "--data", self.data, "--dicom-port", "0"]
+        if config is not None:
+            (folder / "epidwatch.yaml").write_text(json.dumps(config, indent=2))  # JSON is YAML.
+            command += ["--config", folder / "epidwatch.yaml"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, stderr=log, **popen)
+        self.port = wait_for(self._announced_port, "the daemon to start")
+
+    def _announced_port(self) -> int | None:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"the daemon ended: {self.log.read_text()}")
+        found = re.search(r"ready: .* port (\d+),", self.log.read_text())
+        return int(found[1]) if found else None
+
+    def store(self, files: Sequence[Path], *options: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+        command: list[str | Path] = [
+            "storescu",
+            "-R",
+            "-aec",
+            "EPIDWATCH",
+            *options,
+            "127.0.0.1",
+            str(self.port),
+            *files,
+        ]
+        return subprocess.run(command, capture_output=True, text=True, check=check, timeout=300)
+
+    def command(self, name: str, *options: str) -> str:
+        return subprocess.check_output([self.program, name, "--data", self.data, *options], text=True, timeout=300)
+
+    def results(self, *options: str) -> list[dict[str, Any]]:
+        return list(json.loads(self.command("results", "--json", *options)))
+
+    def held(self, *options: str) -> list[dict[str, Any]]:
+        return list(json.loads(self.command("held", "--json", *options)))
+
+    def wait_for_results(self, count: int) -> list[dict[str, Any]]:
+        """Waits until there are `count` fractions and none of them is waiting."""
+
+        def settled() -> list[dict[str, Any]] | None:
+            results = self.results()
+            return results if len(results) == count and all(row["verdict"] != "waiting" for row in results) else None
+
+        return wait_for(settled, f"{count} results")
+
+    def wait_for_verdicts(self, *verdicts: str) -> list[dict[str, Any]]:
+        try:
+            wait_for(lambda: [row["verdict"] for row in self.results()] == list(verdicts), f"the verdicts {verdicts}")
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}\n{self.command('results')}") from None
+        return self.results()
+
+    def stop(self) -> int:
+        self.process.terminate()
+        return self.process.wait(timeout=60)

@@ -46,7 +46,7 @@ Volume true_gamma(const Volume& reference, const Volume& searched, search::Rules
   for (const std::uint32_t voxel : map.uncovered) truth.values[voxel] = search::not_evaluated;
   search::Problem problem(reference, searched, rules);
   redo_precisely(problem, truth.values);
-  std::ranges::replace_if(truth.values, search::is_marked, search::not_evaluated);
+  std::ranges::replace_if(truth.values, search::marks_of, search::not_evaluated);
   return truth;
 }
 

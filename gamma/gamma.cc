@@ -7,6 +7,7 @@
 #include "gamma/search/back_ends.h"
 #include "gamma/search/survey.h"
 #include "volume/error.h"
+#include "volume/input_file.h"
 #include "volume/parallel.h"
 
 namespace epidwatch {
@@ -17,7 +18,6 @@ using search::highest_dose;
 constexpr double lowest_dose = 1e-12;
 constexpr std::size_t hot_voxels = 20;
 constexpr float hot_spot_ratio = 3;
-constexpr double cpu_seconds_per_point = 2e-7;
 
 void check_range(const char* name, double value, double low, double high, const char* unit) {
   if (!(value >= low && value <= high)) refuse("{} is {}{}; it must be from {} to {}", name, value, unit, low, high);
@@ -35,12 +35,21 @@ std::span<const float> plane_of(const Volume& volume, std::size_t k) {
   return std::span(volume.values).subspan(k * voxels, voxels);
 }
 
+/// Copying runs of NaN is several times quicker than the library's fill.
+void assign_blank(std::vector<float>& values, std::size_t count) {
+  const std::vector run(2048, search::not_evaluated);
+  values = room_for_values(count);
+  while (values.size() < count) {
+    values.insert(values.end(), run.data(), run.data() + std::min(run.size(), count - values.size()));
+  }
+}
+
 /// Checks both doses' values and returns the maximum of each reference plane. Meanwhile one thread fills the map.
 std::vector<float> survey_doses(const Volume& reference, const Volume& searched, std::vector<float>& map) {
   const std::size_t planes = reference.grid.size(2);
   std::vector<search::Survey> surveys(planes + searched.grid.size(2));
   parallel_for(surveys.size() + 1, [&](std::size_t task) {
-    if (task == 0) return map.assign(reference.values.size(), search::not_evaluated);
+    if (task == 0) return assign_blank(map, reference.values.size());
     const std::size_t k = task - 1;
     surveys[k] = search::survey(k < planes ? plane_of(reference, k) : plane_of(searched, k - planes));
   });
@@ -85,13 +94,22 @@ Volume masked(const Volume& reference, const Mask& mask) {
     }
   }
   if (mask.parts.size() != voxels) refuse("the mask has {} values for {} voxels", mask.parts.size(), voxels);
-  Volume result{reference.grid, std::vector(reference.values.size(), search::not_evaluated)};
+  Volume result{reference.grid};
+  assign_blank(result.values, reference.values.size());
   for_each_voxel(reference.grid, mask, [&](std::size_t i, double) { result.values[i] = reference.values[i]; });
   return result;
 }
 
-bool search_on(Device device, const Volume& reference, const Volume& searched, const search::Rules& rules,
-               std::span<float> map) {
+/// A rough time for the CPU's search, which grows with the cells within a DTA, less the time to copy to a GPU.
+double seconds_saved_by_gpu(std::size_t points, const Grid& reference, const Grid& searched, double dta_mm) {
+  constexpr double seconds_per_point = 1e-7, seconds_per_copied_voxel = 4e-10;
+  const double cells_per_dta = std::clamp(dta_mm / searched.spacing_mm(0), 1.0, 10.0);
+  return double(points) * seconds_per_point * cells_per_dta / thread_count() -
+         double(2 * reference.voxels() + searched.voxels()) * seconds_per_copied_voxel;
+}
+
+search::Marks search_on(Device device, const Volume& reference, const Volume& searched, const search::Rules& rules,
+                        std::span<float> map) {
   if constexpr (EPIDWATCH_HAS_CUDA) {
     if (device == Device::cuda) {
       return search_in_slabs(reference, searched, rules, search::search_on_gpu, search::usable_gpu_bytes(), map);
@@ -101,10 +119,10 @@ bool search_on(Device device, const Volume& reference, const Volume& searched, c
   return search_in_slabs(reference, searched, rules, on_cpu, SIZE_MAX, map);
 }
 
-void settle_marks(GammaMap& map, float cap) {
+void list_marks(GammaMap& map, float cap) {
   for (std::uint32_t voxel = 0; voxel < map.gamma.values.size(); ++voxel) {
     float& value = map.gamma.values[voxel];
-    if (!search::is_marked(value)) continue;
+    if (search::marks_of(value) == 0) continue;
     (value < 0 ? map.unproven : map.uncovered).push_back(voxel);
     value = value < 0 ? -value : cap;
   }
@@ -143,8 +161,8 @@ GammaMap compute_gamma(const Volume& reference, const Volume& searched, const Ga
     refuse("no reference voxel{} reaches the cut-off of {:.4g} Gy, so there is nothing to compare",
            inside_mask ? " inside the mask" : "", rules.cutoff_gy);
   }
-  map.device = choose_device(device, double(points) * cpu_seconds_per_point / thread_count());
-  if (search_on(map.device, evaluated, searched, rules, map.gamma.values)) settle_marks(map, float(rules.cap));
+  map.device = choose_device(device, seconds_saved_by_gpu(points, reference.grid, searched.grid, criteria.dta_mm));
+  if (search_on(map.device, evaluated, searched, rules, map.gamma.values) != 0) list_marks(map, float(rules.cap));
   map.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   return map;
 }

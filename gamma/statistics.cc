@@ -4,25 +4,79 @@
 #include <bit>
 #include <cmath>
 
+#include "gamma/search/runs.h"
+#include "volume/parallel.h"
+
 namespace epidwatch {
 namespace {
 
-/// Floats that are not negative sort like their bits, so two histograms of half the bits each find a percentile.
-constexpr int half_bits = 16;
-constexpr std::uint32_t bins = 1U << half_bits;
+/// Floats that are not negative sort like their bits. Each pass over the map finds this many bits of a percentile.
+constexpr int digit_bits = 11, value_bits = 31;
+constexpr std::uint32_t bins = 1U << digit_bits;
 
-/// Calls visit(gamma, volume in cc) for each evaluated point.
-template <class Visit>
-void for_each_point(const Volume& gamma, const Mask* region, Visit&& visit) {
-  const float* values = gamma.values.data();
-  const auto visit_voxel = [&](std::size_t voxel, double volume_cc) {
-    if (!std::isnan(values[voxel])) visit(values[voxel], volume_cc);
-  };
-  if (region != nullptr) return for_each_voxel(gamma.grid, *region, visit_voxel);
-  for (int k = 0; k < gamma.grid.size(2); ++k) {
-    const double voxel_cc = gamma.grid.voxel_cc(k);
-    const std::size_t end = gamma.grid.index(0, 0, k + 1);
-    for (std::size_t voxel = gamma.grid.index(0, 0, k); voxel < end; ++voxel) visit_voxel(voxel, voxel_cc);
+struct Tally {
+  std::size_t points = 0;
+  double total_cc = 0, passed_cc = 0, sum = 0;
+  float highest = 0;
+  std::vector<double> histogram_cc = std::vector<double>(bins);
+
+  void add(const Tally& other) {
+    points += other.points;
+    total_cc += other.total_cc;
+    passed_cc += other.passed_cc;
+    sum += other.sum;
+    highest = std::max(highest, other.highest);
+    for (std::uint32_t bin = 0; bin < bins; ++bin) histogram_cc[bin] += other.histogram_cc[bin];
+  }
+};
+
+/// Tallies the points whose bits lie less than 2^range_bits above `lowest`. The map is cut into pieces that do not
+/// depend on the number of threads, so neither does the rounding.
+Tally tally(const Volume& gamma, const Mask* region, std::uint32_t lowest, int range_bits) {
+  const Index3 first = region != nullptr ? region->first : Index3{};
+  const Index3 size = region != nullptr ? region->size : gamma.grid.size();
+  const std::size_t rows = std::size_t(size[1]) * size[2];
+  const int shift = std::max(range_bits - digit_bits, 0);
+  const auto low = std::bit_cast<float>(lowest);
+  const float high = range_bits == value_bits ? INFINITY : std::bit_cast<float>(lowest + (1U << range_bits) - 1);
+  const auto wanted = [=](float value) { return (int{value >= low} & int{value <= high}) != 0; };
+
+  std::vector<Tally> pieces(std::clamp<std::size_t>(rows * size[0] >> 17, 1, 32));
+  parallel_for(pieces.size(), [&](std::size_t piece) {
+    Tally found = std::move(pieces[piece]);
+    for (std::size_t row = rows * piece / pieces.size(); row < rows * (piece + 1) / pieces.size(); ++row) {
+      const int j = first[1] + int(row % size[1]), k = first[2] + int(row / size[1]);
+      const float* values = gamma.values.data() + gamma.grid.index(first[0], j, k);
+      const float* parts = region != nullptr ? region->parts.data() + row * size[0] : nullptr;
+      const double voxel_cc = gamma.grid.voxel_cc(k);
+      search::for_each_wanted(values, size[0], wanted, [&](int i) {
+        const double volume_cc = parts != nullptr ? parts[i] * voxel_cc : voxel_cc;
+        if (!(volume_cc > 0)) return;
+        const float value = std::abs(values[i]);
+        ++found.points;
+        found.total_cc += volume_cc;
+        found.passed_cc += volume_cc * int{value <= 1};
+        found.sum += volume_cc * value;
+        found.highest = std::max(found.highest, value);
+        found.histogram_cc[(std::bit_cast<std::uint32_t>(value) - lowest) >> shift] += volume_cc;
+      });
+    }
+    pieces[piece] = std::move(found);
+  });
+  Tally all;
+  for (const Tally& piece : pieces) all.add(piece);
+  return all;
+}
+
+/// The least value that no more than `tail_cc` of the points exceed.
+float value_at_tail(const Volume& gamma, const Mask* region, Tally found, double tail_cc) {
+  std::uint32_t lowest = 0;
+  for (int range_bits = value_bits;; found = tally(gamma, region, lowest, range_bits)) {
+    std::uint32_t bin = bins - 1;
+    while (bin > 0 && found.histogram_cc[bin] <= tail_cc) tail_cc -= found.histogram_cc[bin--];
+    range_bits = std::max(range_bits - digit_bits, 0);
+    lowest += bin << range_bits;
+    if (range_bits == 0) return std::bit_cast<float>(lowest);
   }
 }
 
@@ -40,46 +94,19 @@ std::size_t count_inside(const std::vector<std::uint32_t>& voxels, const Grid& g
   });
 }
 
-/// The highest bin that, with those above it, holds more than `tail_cc`. Takes what is above it from `tail_cc`.
-std::uint32_t bin_at_tail(const std::vector<double>& histogram_cc, double& tail_cc) {
-  std::uint32_t bin = bins - 1;
-  while (bin > 0 && histogram_cc[bin] <= tail_cc) tail_cc -= histogram_cc[bin--];
-  return bin;
-}
-
 }  // namespace
 
 GammaStatistics gamma_statistics(const GammaMap& map, const Mask* region) {
-  std::vector<double> histogram_cc(bins);
-  std::size_t points = 0;
-  double total_cc = 0, passed_cc = 0, sum = 0;
-  float highest = 0;
-  for_each_point(map.gamma, region, [&](float gamma, double volume_cc) {
-    ++points;
-    total_cc += volume_cc;
-    passed_cc += volume_cc * int{gamma <= 1};
-    sum += volume_cc * gamma;
-    highest = std::max(highest, gamma);
-    histogram_cc[std::bit_cast<std::uint32_t>(gamma) >> half_bits] += volume_cc;
-  });
-  if (points == 0) return {};
-
-  double tail_cc = total_cc * (0.01 + 1e-10);  // Rounding must not decide when exactly 1% lies above a value.
-  const std::uint32_t upper_half = bin_at_tail(histogram_cc, tail_cc);
-  std::ranges::fill(histogram_cc, 0);
-  for_each_point(map.gamma, region, [&](float gamma, double volume_cc) {
-    const auto bits = std::bit_cast<std::uint32_t>(gamma);
-    if (bits >> half_bits == upper_half) histogram_cc[bits % bins] += volume_cc;
-  });
-  const std::uint32_t lower_half = bin_at_tail(histogram_cc, tail_cc);
-
-  return {.points = points,
+  const Tally all = tally(map.gamma, region, 0, value_bits);
+  if (all.points == 0) return {};
+  const double tail_cc = all.total_cc * (0.01 + 1e-10);  // Rounding must not decide when exactly 1% lies above.
+  return {.points = all.points,
           .uncovered = count_inside(map.uncovered, map.gamma.grid, region),
           .unproven = count_inside(map.unproven, map.gamma.grid, region),
-          .pass_rate_percent = 100 * (passed_cc / total_cc),
-          .mean = sum / total_cc,
-          .p99 = std::bit_cast<float>(upper_half << half_bits | lower_half),
-          .max = highest};
+          .pass_rate_percent = 100 * (all.passed_cc / all.total_cc),
+          .mean = all.sum / all.total_cc,
+          .p99 = value_at_tail(map.gamma, region, all, tail_cc),
+          .max = all.highest};
 }
 
 }  // namespace epidwatch

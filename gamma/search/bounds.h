@@ -16,6 +16,18 @@
 
 namespace epidwatch::search {
 
+template <class Real>
+EPIDWATCH_INLINE Real lerp(Real first, Real last, Real share) {
+  return first + (last - first) * share;
+}
+
+/// The squared distance from 0 to an interval.
+template <class Real>
+EPIDWATCH_INLINE Real gap_squared(Real low, Real high) {
+  const Real gap = most(most(low, -high), Real{});
+  return gap * gap;
+}
+
 /// A box along one axis. A share of 0 is its start, and 1 its end.
 template <class Real>
 struct Span {
@@ -29,6 +41,12 @@ struct Span {
 
   EPIDWATCH_INLINE Real share(Real x) const { return clamp((x - start) * inverse_width, Real{}, all<Real>(1.F)); }
 
+  EPIDWATCH_INLINE Real distance_squared() const { return gap_squared(start, start + width); }
+
+  EPIDWATCH_INLINE Span up_to(Real share) const { return between(start, at(share)); }
+
+  EPIDWATCH_INLINE Span from(Real share) const { return between(at(share), start + width); }
+
   /// The minimum over the span of x^2 plus the straight line from `first` to `last`.
   EPIDWATCH_INLINE Real least_over(Real first, Real last) const {
     const Real rise = last - first;
@@ -38,12 +56,16 @@ struct Span {
   }
 };
 
-/// The squared distance from 0 to an interval.
+/// A voxel, an edge, a face or a cell: its range of dose, and a lower bound on the sum of 2 m e and the squares of
+/// the coordinates that it spans. Neighbouring cells share the work on their edges and faces.
 template <class Real>
-EPIDWATCH_INLINE Real gap_squared(Real low, Real high) {
-  const Real gap = most(most(low, -high), Real{});
-  return gap * gap;
-}
+struct Summary {
+  Real low, high, dual;
+
+  EPIDWATCH_INLINE Summary across(const Span<Real>& between, const Summary& next) const {
+    return {least(low, next.low), most(high, next.high), between.least_over(dual, next.dual)};
+  }
+};
 
 template <class Real>
 struct Linear {
@@ -96,12 +118,22 @@ struct Corners {
   }
 
   /// A lower bound on gamma squared in the box, for any multiplier m, since e^2 >= 2 m e - m^2. The minimum of
-  /// x^2 + 2 m e along one axis is concave in each other axis, so it lies above its chord: the axes go one by one.
-  EPIDWATCH_INLINE Real dual_bound(const Span<Real>* box, Real multiplier) const {
-    Real edge[4];
+  /// x^2 + 2 m e along one axis is concave in each other axis, so it lies above its chords: the axes go one by one.
+  /// The chords meet at `share`, which makes the bound tight if the minimum lies there.
+  EPIDWATCH_INLINE Real dual_bound(const Span<Real>* box, const Real* share, Real multiplier) const {
+    const Span<Real> y[2] = {box[1].up_to(share[1]), box[1].from(share[1])};
+    Real line[3];
     EPIDWATCH_UNROLL
-    for (int i = 0; i < 4; ++i) edge[i] = box[0].least_over(2 * multiplier * e[2 * i], 2 * multiplier * e[2 * i + 1]);
-    return box[2].least_over(box[1].least_over(edge[0], edge[1]), box[1].least_over(edge[2], edge[3])) -
+    for (int k = 0; k < 3; ++k) {
+      Real face[4];
+      EPIDWATCH_UNROLL
+      for (int i = 0; i < 4; ++i) face[i] = 2 * multiplier * (k == 1 ? lerp(e[i], e[i + 4], share[2]) : e[i + 2 * k]);
+      const Real middle = box[0].least_over(lerp(face[0], face[2], share[1]), lerp(face[1], face[3], share[1]));
+      line[k] = least(y[0].least_over(box[0].least_over(face[0], face[1]), middle),
+                      y[1].least_over(middle, box[0].least_over(face[2], face[3])));
+    }
+    return least(box[2].up_to(share[2]).least_over(line[0], line[1]),
+                 box[2].from(share[2]).least_over(line[1], line[2])) -
            multiplier * multiplier;
   }
 };

@@ -28,11 +28,10 @@ struct CudaWarp {
 
 __global__ void __launch_bounds__(warp_width)
     search_kernel(const __grid_constant__ Field<float> field, const __grid_constant__ Points points, float* map,
-                  int* marked) {
+                  Marks* marks) {
   __shared__ WarpPool pool;
-  if (search_tile<CudaWarp>(field, points, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z), pool, map)) {
-    atomicOr(marked, 1);
-  }
+  const Marks left = search_tile<CudaWarp>(field, points, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z), pool, map);
+  if (left != 0) atomicOr(marks, left);
 }
 
 struct FillLevel {
@@ -76,7 +75,7 @@ double gpu_kernel_seconds() {
   return workspace().kernels.seconds();
 }
 
-bool search_on_gpu(Problem& problem, std::span<float> map) {
+Marks search_on_gpu(Problem& problem, std::span<float> map) {
   Workspace& kept = workspace();
   const std::lock_guard lock(kept.in_use);
   Field<float> field = problem.field();
@@ -89,7 +88,7 @@ bool search_on_gpu(Problem& problem, std::span<float> map) {
   const std::size_t map_at = set_aside(map.size_bytes()), dose_at = set_aside(problem.dose_count() * sizeof(float));
   const std::size_t ranges_at = set_aside(pyramid.start[pyramid.top + 1] * sizeof(Range));
   const std::size_t planes_at = set_aside(planes * sizeof(float)), starts_at = set_aside(plane_starts * sizeof(double));
-  const std::size_t marked_at = set_aside(sizeof(int));
+  const std::size_t marks_at = set_aside(sizeof(Marks));
   char* memory = kept.memory.reserve(bytes);
   kept.bytes = std::max(kept.bytes, bytes);
 
@@ -99,20 +98,20 @@ bool search_on_gpu(Problem& problem, std::span<float> map) {
   if (field.planes != nullptr) field.planes = copy_to(memory + planes_at, field.planes, planes);
   points.plane_start = copy_to(memory + starts_at, points.plane_start, plane_starts);
   float* device_map = copy_to(memory + map_at, points.dose, map.size());
-  int marked = 0;
-  int* device_marked = copy_to(memory + marked_at, &marked, 1);
+  Marks marks = 0;
+  Marks* device_marks = copy_to(memory + marks_at, &marks, 1);
 
   kept.kernels.start();
   for (int level = 1; level <= pyramid.top; ++level) {
     cuda_for(pyramid.start[level + 1] - pyramid.start[level], FillLevel{field, level, ranges});
   }
   const dim3 tiles(tiles_along(points.size[0]), tiles_along(points.size[1]), points.size[2]);
-  search_kernel<<<tiles, warp_width>>>(field, points, device_map, device_marked);
+  search_kernel<<<tiles, warp_width>>>(field, points, device_map, device_marks);
   check_cuda(cudaGetLastError(), "to launch the gamma search");
   kept.kernels.stop();
   check_cuda(cudaMemcpy(map.data(), device_map, map.size_bytes(), cudaMemcpyDeviceToHost), "in the gamma search");
-  check_cuda(cudaMemcpy(&marked, device_marked, sizeof marked, cudaMemcpyDeviceToHost), "to copy from the GPU");
-  return marked != 0;
+  check_cuda(cudaMemcpy(&marks, device_marks, sizeof marks, cudaMemcpyDeviceToHost), "to copy from the GPU");
+  return marks;
 }
 
 }  // namespace epidwatch::search

@@ -64,7 +64,7 @@ struct Points {
 };
 
 template <class T>
-struct Point {
+struct alignas(16) Point {
   T at[3];  ///< As a fractional voxel index or, across uneven planes, in DTA.
   T dose;
   T scale;       ///< One over the tolerance.
@@ -78,7 +78,13 @@ inline constexpr int out_of_precision = -1, out_of_budget = -2;
 /// What a search leaves in the map for the host to settle. An unproven point holds its upper bound, negated.
 inline constexpr float uncovered_mark = infinity, redo_mark = -infinity;
 
-EPIDWATCH_INLINE bool is_marked(float value) { return value < 0 || value == uncovered_mark; }
+/// The kinds of mark in a map, as a set of bits. Knowing them saves passes over it.
+using Marks = int;
+inline constexpr Marks some_to_redo = 1, some_to_list = 2;
+
+EPIDWATCH_INLINE Marks marks_of(float value) {
+  return value == redo_mark ? some_to_redo : value < 0 || value == uncovered_mark ? some_to_list : 0;
+}
 
 /// A stack of boxes, each packed into `words` integers.
 template <class Word, int words, int capacity>

@@ -72,11 +72,12 @@ struct OneLane {
     return __builtin_sqrt(value);
   }
 
-  /// The greatest power of two that is not above `value`.
-  EPIDWATCH_INLINE static Real power_of_two(Real value) {
+  /// One over the greatest power of two that is not above `value`, exactly.
+  EPIDWATCH_INLINE static Real inverse_power_of_two(Real value) {
+    constexpr int fraction_bits = std::numeric_limits<T>::digits - 1, bias = std::numeric_limits<T>::max_exponent - 1;
     Word bits = 0;
     __builtin_memcpy(&bits, &value, sizeof bits);
-    bits &= ~((Word{1} << (std::numeric_limits<T>::digits - 1)) - 1);
+    bits = (2 * bias - (bits >> fraction_bits)) << fraction_bits;
     __builtin_memcpy(&value, &bits, sizeof bits);
     return value;
   }

@@ -108,7 +108,7 @@ class PoolSearch {
       pool_.spent[Lanes::of_lane(owner, lane)] = 0;
     });
 
-    const Real reach = Lanes::sqrt(probe.bar);
+    const Real reach = probe.reach();
     Int low[3], high[3], level{};
     EPIDWATCH_UNROLL
     for (int axis = 0; axis < 3; ++axis) low[axis] = probe.locate(axis, -reach), high[axis] = probe.locate(axis, reach);
@@ -173,66 +173,22 @@ class PoolSearch {
     }
   }
 
-  /// Lower bounds for two cells or rows of cells that share a face.
-  struct Bounds {
-    Real low, high, dual;
-
-    EPIDWATCH_INLINE Bounds across(const Span<Real>& span, const Bounds& next) const {
-      return {least(low, next.low), most(high, next.high), span.least_over(dual, next.dual)};
-    }
-  };
-
   EPIDWATCH_INLINE void open_blocks() {
     Item item = pop<0, 0>(pool_.blocks, blocks_);
     const Probe<Lanes> probe(field_, pool_.points, item.owner);
-    Span<Real> span[3][2];
-    Real distance[3][2];
     EPIDWATCH_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-      const Int at = item.at[axis] = least(item.at[axis], all<Int>(most(field_.cells[axis] - 2, 0)));
-      const Real edge[3] = {probe.edge(axis, at), probe.edge(axis, at + 1), probe.edge(axis, at + 2)};
-      EPIDWATCH_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        span[axis][i] = Span<Real>::between(edge[i], edge[i + 1]);
-        distance[axis][i] = i < field_.cells[axis] ? gap_squared(edge[i], edge[i + 1]) : all<Real>(infinity);
-      }
-    }
+    for (int axis = 0; axis < 3; ++axis)
+      item.at[axis] = least(item.at[axis], all<Int>(most(field_.cells[axis] - 2, 0)));
+    const Real bar = item.live ? probe.bar : Real{};
+    Real bound[8];
+    probe.bound_block(item.at, bound);
 
-    // Corners::dual_bound and Corners::extremes, with each edge and face shared between the cells beside it.
-    const Int first = probe.index(item.at);
-    Bounds faces[3][2][2];
-    EPIDWATCH_UNROLL
-    for (int z = 0; z < 3; ++z) {
-      Bounds edges[3][2];
-      EPIDWATCH_UNROLL
-      for (int y = 0; y < 3; ++y) {
-        Real dose[3];
-        Bounds voxel[3];
-        Lanes::template gather<3>(field_.dose + field_.step[1][y] + field_.step[2][z], first, dose);
-        EPIDWATCH_UNROLL
-        for (int x = 0; x < 3; ++x) {
-          voxel[x] = {dose[x], dose[x], (dose[x] - probe.dose) * (2 * probe.multiplier * probe.scale)};
-        }
-        EPIDWATCH_UNROLL
-        for (int x = 0; x < 2; ++x) edges[y][x] = voxel[x].across(span[0][x], voxel[x + 1]);
-      }
-      EPIDWATCH_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const int x = i & 1, y = i >> 1;
-        faces[z][y][x] = edges[y][x].across(span[1][y], edges[y + 1][x]);
-      }
-    }
-
-    const Real bar = item.live ? probe.bar : Real{}, dual_bar = bar + probe.multiplier * probe.multiplier;
     const Int xy = item.at[0] | item.at[1] << y_shift, rest = item.at[2] | item.owner << owner_shift;
     EPIDWATCH_UNROLL
     for (int i = 0; i < 8; ++i) {
       const int x = i & 1, y = i >> 1 & 1, z = i >> 2;
-      const Bounds cell = faces[z][y][x].across(span[2][z], faces[z + 1][y][x]);
-      const Real low = probe.difference(cell.low), high = probe.difference(cell.high);
-      const Mask near = gap_squared(low, high) + distance[0][x] + distance[1][y] + distance[2][z] < bar;
-      const Mask open = near & ((cell.dual < dual_bar) | (most(-low, high) > steepest<T>));
-      push(pool_.boxes, boxes_, open, xy + (x | y << y_shift), rest + z, all<Int>(whole_cell));
+      if (x == field_.cells[0] || y == field_.cells[1] || z == field_.cells[2]) continue;
+      push(pool_.boxes, boxes_, bound[i] < bar, xy + (x | y << y_shift), rest + z, all<Int>(whole_cell));
     }
   }
 
@@ -243,7 +199,7 @@ class PoolSearch {
     const Mask usable = probe.read(item.at, corners);
 
     // The box is its part of the cell, less what lies too far along any axis to do better.
-    const Real reach = Lanes::sqrt(most(probe.bar, Real{}));
+    const Real reach = probe.reach();
     Span<Real> box[3];
     Int part[3];
     Real share[3], distance{};
@@ -251,12 +207,12 @@ class PoolSearch {
     for (int axis = 0; axis < 3; ++axis) {
       const auto cell = Span<Real>::between(probe.edge(axis, item.at[axis]), probe.edge(axis, item.at[axis] + 1));
       part[axis] = most(item.word[2] >> axis * part_bits & part_mask, all<Int>(1));
-      const Real number = Lanes::to_real(part[axis]), size = 1 / Lanes::power_of_two(number);
+      const Real number = Lanes::to_real(part[axis]), size = Lanes::inverse_power_of_two(number);
       const Real first = number * size - 1, last = first + size;
       const Real from = clamp(cell.share(-reach), first, last), to = clamp(cell.share(reach), first, last);
       corners.cut(axis, from, to);
       box[axis] = Span<Real>::between(cell.at(from), cell.at(to));
-      distance += gap_squared(cell.at(from), cell.at(to));
+      distance += box[axis].distance_squared();
       share[axis] = all<Real>(0.5F);
     }
 
@@ -265,7 +221,7 @@ class PoolSearch {
     probe.lower_bar();
     Real low, high;
     corners.extremes(low, high);
-    const Real bound = most(corners.dual_bound(box, multiplier), distance + gap_squared(low, high));
+    const Real bound = most(corners.dual_bound(box, share, multiplier), distance + gap_squared(low, high));
     const Mask open = item.live & (probe.bar > Real{}) & ((bound < probe.bar) | (usable == 0));
     Lanes::meet();
     Lanes::in_turn(item.live & (probe.best < before), item.owner, [&](int lane) {

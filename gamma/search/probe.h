@@ -67,6 +67,48 @@ struct Probe {
     return most(-low, high) <= steepest<T>;
   }
 
+  /// For each of 2 x 2 x 2 cells, the better of the range bound and the dual bound at the best multiplier.
+  EPIDWATCH_INLINE void bound_block(const Int* first_cell, Real* bound) const {
+    Span<Real> span[3][2];
+    EPIDWATCH_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const Real middle = edge(axis, first_cell[axis] + 1);
+      span[axis][0] = Span<Real>::between(edge(axis, first_cell[axis]), middle);
+      span[axis][1] = Span<Real>::between(middle, edge(axis, first_cell[axis] + 2));
+    }
+    const Int first = index(first_cell);
+    const Real weight = 2 * multiplier * scale;
+    Summary<Real> faces[3][4];
+    EPIDWATCH_UNROLL
+    for (int z = 0; z < 3; ++z) {
+      Summary<Real> edges[6];
+      EPIDWATCH_UNROLL
+      for (int y = 0; y < 3; ++y) {
+        Real row[3];
+        Summary<Real> voxels[3];
+        Lanes::template gather<3>(field.dose + field.step[1][y] + field.step[2][z], first, row);
+        EPIDWATCH_UNROLL
+        for (int x = 0; x < 3; ++x) voxels[x] = {row[x], row[x], (row[x] - dose) * weight};
+        EPIDWATCH_UNROLL
+        for (int x = 0; x < 2; ++x) edges[2 * y + x] = voxels[x].across(span[0][x], voxels[x + 1]);
+      }
+      EPIDWATCH_UNROLL
+      for (int i = 0; i < 4; ++i) faces[z][i] = edges[i].across(span[1][i >> 1], edges[i + 2]);
+    }
+    EPIDWATCH_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const int x = i & 1, y = i >> 1 & 1, z = i >> 2;
+      const Summary<Real> cell = faces[z][i & 3].across(span[2][z], faces[z + 1][i & 3]);
+      const Real low = difference(cell.low), high = difference(cell.high);
+      const Real by_range = span[0][x].distance_squared() + span[1][y].distance_squared() +
+                            span[2][z].distance_squared() + gap_squared(low, high);
+      bound[i] = most(-low, high) <= steepest<T> ? most(cell.dual - multiplier * multiplier, by_range) : by_range;
+    }
+  }
+
+  /// No position farther than this can do better.
+  EPIDWATCH_INLINE Real reach() const { return Lanes::sqrt(most(bar, Real{})); }
+
   /// Takes `candidate` as the best gamma squared in the lanes where it is usable and better.
   EPIDWATCH_INLINE void offer(Mask usable, Real candidate, Real its_multiplier) {
     const Mask better = usable & (candidate < best);
@@ -76,8 +118,8 @@ struct Probe {
 
   /// Brings the bar into line with the best value. Limiting the multiplier limits the dual bound's rounding.
   EPIDWATCH_INLINE void lower_bar() {
-    const Real gamma = Lanes::sqrt(best), reach = most(gamma - field.slack, Real{});
-    bar = least(bar, reach * reach);
+    const Real gamma = Lanes::sqrt(best), aim = most(gamma - field.slack, Real{});
+    bar = least(bar, aim * aim);
     multiplier = clamp(multiplier, -gamma, gamma);
   }
 
@@ -124,7 +166,8 @@ struct Probe {
       }
       const Real found = at_origin / gain;
       offer(usable, gamma_squared(box, share, tangent.value), found);
-      if (Lanes::count(best > Real{}) == 0) break;
+      const Real expected_gain = best - found * at_origin;
+      if (Lanes::count(magnitude(expected_gain) > T(1e-4)) == 0) break;
       EPIDWATCH_UNROLL
       for (int axis = 0; axis < 3; ++axis) x[axis] = -found * tangent.slope[axis];
     }

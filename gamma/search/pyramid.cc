@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "gamma/search/survey.h"
 #include "volume/parallel.h"
 
 namespace epidwatch::search {
@@ -19,7 +20,7 @@ PyramidLayout pyramid_layout(const int* cells) {
   return layout;
 }
 
-void fill_first_level(const Field<float>& field, int z, Range* ranges) {
+EPIDWATCH_WIDEST_VECTORS void fill_first_level(const Field<float>& field, int z, Range* ranges) {
   const int* cells = field.cells;
   Range* plane = ranges + z * field.pyramid.plane[1];
   std::fill_n(plane, field.pyramid.plane[1], Range{infinity, -infinity});
@@ -54,13 +55,20 @@ void fill_first_level(const Field<float>& field, int z, Range* ranges) {
 
 void fill_upper_levels(const Field<float>& field, Range* ranges) {
   const PyramidLayout& layout = field.pyramid;
+  const auto fill_plane = [&](int level, int z) {
+    Range* node = ranges + layout.start[level] + z * layout.plane[level];
+    for (int y = 0; y <= nodes_along(field.cells[1], level); ++y) {
+      for (int x = 0; x < layout.row[level]; ++x) *node++ = node_range(field, level, x, y, z);
+    }
+  };
+  constexpr int worth_threads = 20000;
   for (int level = 2; level <= layout.top; ++level) {
-    parallel_for(nodes_along(field.cells[2], level) + 1, [&](std::size_t z) {
-      Range* node = ranges + layout.start[level] + z * layout.plane[level];
-      for (int y = 0; y <= nodes_along(field.cells[1], level); ++y) {
-        for (int x = 0; x < layout.row[level]; ++x) *node++ = node_range(field, level, x, y, int(z));
-      }
-    });
+    const int planes = nodes_along(field.cells[2], level) + 1;
+    if (planes * layout.plane[level] > worth_threads) {
+      parallel_for(planes, [&](std::size_t z) { fill_plane(level, int(z)); });
+    } else {
+      for (int z = 0; z < planes; ++z) fill_plane(level, z);
+    }
   }
 }
 

@@ -60,22 +60,21 @@ Box within_reach(const Grid& reference, const Box& box, const Grid& searched, do
   return result;
 }
 
-bool search_whole(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
-                  std::span<float> map) {
+Marks search_whole(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
+                   std::span<float> map) {
   Problem problem(reference, searched, rules);
-  if (!back_end(problem, map)) return false;
-  redo_precisely(problem, map);
-  return true;
+  const Marks marks = back_end(problem, map);
+  return (marks & some_to_list) | ((marks & some_to_redo) != 0 ? redo_precisely(problem, map) : 0);
 }
 
 }  // namespace
 
-bool search_in_slabs(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
-                     std::size_t bytes, std::span<float> map) {
+Marks search_in_slabs(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
+                      std::size_t bytes, std::span<float> map) {
   if (bytes_needed(reference.grid.size(), searched.grid.size()) <= bytes) {
     return search_whole(reference, searched, rules, back_end, map);
   }
-  bool marked = false;
+  Marks marks = 0;
   for (std::vector<Box> waiting{{.size = reference.grid.size()}}; !waiting.empty();) {
     Box box = waiting.back();
     waiting.pop_back();
@@ -92,12 +91,12 @@ bool search_in_slabs(const Volume& reference, const Volume& searched, const Rule
     }
     const Volume slab = cut_out(reference, box);
     std::vector<float> slab_map(slab.values.size(), not_evaluated);
-    marked |= search_whole(slab, cut_out(searched, near), rules, back_end, slab_map);
+    marks |= search_whole(slab, cut_out(searched, near), rules, back_end, slab_map);
     for_each_row(reference.grid, box, [&](std::size_t in_grid, std::size_t in_box) {
       std::copy_n(&slab_map[in_box], box.size[0], &map[in_grid]);
     });
   }
-  return marked;
+  return marks;
 }
 
 }  // namespace epidwatch::search

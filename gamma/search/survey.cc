@@ -6,7 +6,7 @@
 
 namespace epidwatch::search {
 
-Survey survey(std::span<const float> values) {
+EPIDWATCH_WIDEST_VECTORS Survey survey(std::span<const float> values) {
   // Positive floats sort like their bits, and the compiler may vectorise a maximum of integers.
   int highest = 0, usable = -1;
   for (const float value : values) {
@@ -16,7 +16,7 @@ Survey survey(std::span<const float> values) {
   return {std::bit_cast<float>(highest), usable != 0};
 }
 
-std::size_t count_from(std::span<const float> values, float lowest) {
+EPIDWATCH_WIDEST_VECTORS std::size_t count_from(std::span<const float> values, float lowest) {
   unsigned count = 0;
   for (const float value : values) count += unsigned{value >= lowest};
   return count;

@@ -2,6 +2,13 @@
 
 #include <span>
 
+/// Compiles a loop over whole doses twice. The loader picks the copy that the processor can run.
+#if defined(__x86_64__) && !defined(__clang__)
+#define EPIDWATCH_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define EPIDWATCH_WIDEST_VECTORS
+#endif
+
 namespace epidwatch::search {
 
 /// No dose is this high in any unit, and the search's products stay finite below it.

@@ -38,8 +38,8 @@ struct VectorLanes {
     return each<Real>([&](int lane) { return __builtin_sqrtf(of_lane(value, lane)); });
   }
 
-  EPIDWATCH_INLINE static Real power_of_two(Real value) {
-    return __builtin_bit_cast(Real, __builtin_bit_cast(Int, value) & 0x7f800000);
+  EPIDWATCH_INLINE static Real inverse_power_of_two(Real value) {
+    return __builtin_bit_cast(Real, 0x7f000000 - (__builtin_bit_cast(Int, value) & 0x7f800000));
   }
 
   template <int count, class From, class To>

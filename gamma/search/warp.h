@@ -49,14 +49,14 @@ struct WarpLanes : OneLane<float, std::int32_t> {
   EPIDWATCH_INLINE static void meet() { Warp::meet(); }
 };
 
-/// `map` holds the reference dose at first, and each thread replaces its own voxels. Returns whether it left a mark.
+/// `map` holds the reference dose at first, and each thread replaces its own voxels.
 template <class Warp>
-EPIDWATCH_INLINE bool search_tile(const Field<float>& field, const Points& points, int tile_x, int tile_y, int k,
-                                  WarpPool& pool, float* map) {
+EPIDWATCH_INLINE Marks search_tile(const Field<float>& field, const Points& points, int tile_x, int tile_y, int k,
+                                   WarpPool& pool, float* map) {
   using Lanes = WarpLanes<Warp>;
   constexpr int voxels_per_thread = tile * tile / warp_width;
   int voxel[voxels_per_thread], slot[voxels_per_thread], pooled = 0;
-  bool marked = false;
+  Marks marks = 0;
   for (int n = 0; n < voxels_per_thread; ++n) {
     const int in_tile = n * warp_width + Lanes::lane();
     const int i = tile_x * tile + in_tile % tile, j = tile_y * tile + in_tile / tile;
@@ -67,8 +67,7 @@ EPIDWATCH_INLINE bool search_tile(const Field<float>& field, const Points& point
       const float dose = map[voxel[n]];
       const bool evaluated = dose >= points.cutoff;
       searched = evaluated && place(points, i, j, k, dose, point);
-      if (!searched) map[voxel[n]] = evaluated ? uncovered_mark : not_evaluated;
-      marked |= evaluated && !searched;
+      if (!searched) marks |= marks_of(map[voxel[n]] = evaluated ? uncovered_mark : not_evaluated);
     }
     const unsigned voters = Warp::ballot(searched);
     slot[n] = searched ? pooled + Lanes::rank(voters) : -1;
@@ -78,9 +77,9 @@ EPIDWATCH_INLINE bool search_tile(const Field<float>& field, const Points& point
   Warp::meet();
   PoolSearch<Lanes, WarpPool>(field, pool).run(pooled);
   for (int n = 0; n < voxels_per_thread; ++n) {
-    if (slot[n] >= 0) marked |= is_marked(map[voxel[n]] = outcome(field, pool.points[slot[n]]));
+    if (slot[n] >= 0) marks |= marks_of(map[voxel[n]] = outcome(field, pool.points[slot[n]]));
   }
-  return marked;
+  return marks;
 }
 
 }  // namespace epidwatch::search

@@ -58,7 +58,7 @@ std::vector<float> search_with(const search::BackEnd& back_end, const DosePair& 
   return map;
 }
 
-bool on_cpu(search::Problem& problem, std::span<float> map) { return search_on_cpu(problem, map); }
+search::Marks on_cpu(search::Problem& problem, std::span<float> map) { return search_on_cpu(problem, map); }
 
 /// A rough hill against a moved and scaled one, with enough points for many pools.
 DosePair larger_pair() {
@@ -93,7 +93,7 @@ TEST(GammaSearch, AgreesWithTheOracleWithoutAvx2AndInFloat64) {
   const auto all_redone = [](search::Problem& problem, std::span<float> map) {
     search_on_cpu(problem, map);
     std::ranges::replace_if(map, [](float gamma) { return std::isfinite(gamma); }, search::redo_mark);
-    return true;
+    return search::some_to_redo;
   };
   for (const Case& known : cases(1001, 1)) {
     expect_agreement(search_with(portably, known.pair), known);

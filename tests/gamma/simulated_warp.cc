@@ -63,7 +63,7 @@ struct SimulatedWarp {
 
 }  // namespace
 
-bool search_on_simulated_warp(search::Problem& problem, std::span<float> map) {
+search::Marks search_on_simulated_warp(search::Problem& problem, std::span<float> map) {
   search::Field<float> field = problem.field();
   const search::Points& points = problem.points();
   std::vector<search::Range> ranges(field.pyramid.start[field.pyramid.top + 1]);
@@ -73,16 +73,16 @@ bool search_on_simulated_warp(search::Problem& problem, std::span<float> map) {
     for (int node = 0; node < nodes; ++node) fill_node(field, level, node, ranges.data());
   }
   std::copy_n(points.dose, map.size(), map.begin());
-  bool marked = false;
+  search::Marks marks = 0;
   const auto pool = std::make_unique<search::WarpPool>();
   const int across = search::tiles_along(points.size[0]), down = search::tiles_along(points.size[1]);
   for (int tile = 0; tile < across * down * points.size[2]; ++tile) {
     SimulatedWarp::run([&] {
       const int x = tile % across, y = tile / across % down, k = tile / across / down;
-      if (search::search_tile<SimulatedWarp>(field, points, x, y, k, *pool, map.data())) marked = true;
+      marks |= search::search_tile<SimulatedWarp>(field, points, x, y, k, *pool, map.data());
     });
   }
-  return marked;
+  return marks;
 }
 
 }  // namespace epidwatch

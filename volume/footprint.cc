@@ -34,6 +34,11 @@ Window window_around(const Grid& grid, const Bounds& bounds, double around_mm, d
     window.first[a] = int(std::floor(grid.fractional_index(a, low_mm + 1e-7) + 0.5));
     window.size[a] = int(std::floor(grid.fractional_index(a, high_mm - 1e-7) + 0.5)) - window.first[a] + 1;
   }
+  if (!grid.even()) {  // A plane's faces follow from its neighbours, so the window needs those too.
+    const int below = int(window.first[2] > 0), above = int(window.first[2] + window.size[2] < grid.size(2));
+    window.first[2] -= below;
+    window.size[2] += below + above;
+  }
   return window;
 }
 

@@ -112,6 +112,8 @@ class Slicer {
     parallel_ = std::hypot(normal[along_u_], normal[along_v_]) * length(all.high_mm - all.low_mm) < 1e-4;
   }
 
+  int across() const { return across_; }
+
   int layers() const { return grid_.size(across_); }
 
   Runs layer_runs(int index) const {
@@ -190,6 +192,14 @@ class Slicer {
   bool parallel_ = false;
 };
 
+/// Layers across axis 0 give single voxels, which would be slow to read and large to keep.
+Runs joined_along_rows(Runs voxels) {
+  std::ranges::stable_sort(voxels, {}, [](const Run& run) { return run.first[2] * Grid::max_size + run.first[1]; });
+  Runs runs;
+  for (const Run& voxel : voxels) append(runs, voxel.first, voxel.part);
+  return runs;
+}
+
 }  // namespace
 
 Bounds bounds_on(const Grid& grid, const Solid& solid) {
@@ -213,6 +223,7 @@ Runs rasterise(const Solid& solid, const Grid& grid) {
   Runs runs;
   runs.reserve(count);
   for (const Runs& layer : layers) runs.insert(runs.end(), layer.begin(), layer.end());
+  if (slicer.across() == 0) return joined_along_rows(std::move(runs));
   return runs;
 }
 

@@ -138,6 +138,32 @@ TEST(Footprint, TakesContoursInAnyPlaneOntoUnevenPlanes) {
   }
 }
 
+TEST(Footprint, AccountsForEveryVolumeOnRandomGrids) {
+  std::mt19937 random(4);
+  const auto between = [&](double low, double high) { return std::uniform_real_distribution(low, high)(random); };
+  for (int trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    const double scale = trial % 2 == 0 ? 0.05 : 1;  // Voxels too small to be cut any finer, and ordinary ones.
+    std::vector<double> planes_mm{0};
+    while (planes_mm.size() <= std::size_t(trial % 9)) planes_mm.push_back(planes_mm.back() + scale * between(1, 5));
+    const Grid grid =
+        Grid::of_planes({}, {1 + trial % 7, 1 + trial % 5}, {scale * between(1, 4), scale * between(1, 4)}, planes_mm,
+                        std::array{patient_axes, coronal, sagittal}[random() % 3]);
+    const Vec3 low_mm = grid.position_mm(grid.voxel(random() % grid.voxels())) - Vec3{scale, scale, scale};
+    const Vec3 high_mm = low_mm + scale * Vec3{between(1, 6), between(1, 6), between(1, 6)};
+    const double quarter_mm = (high_mm.z - low_mm.z) / 4;
+    const Solid box = solid_of(stacked({rectangle(low_mm.x, low_mm.y, high_mm.x, high_mm.y)},
+                                       {low_mm.z + quarter_mm - 0.02, high_mm.z - quarter_mm + 0.02}));
+    const Footprint region = footprint(box, grid);
+    const double inside_cc = volume_cc(grid, rasterise(box, grid));
+    EXPECT_NEAR(mask_cc(grid, region.mask), inside_cc, 1e-5 * box.volume_cc);
+    EXPECT_NEAR(volume_cc(region.cells.grid, region.cells.runs), inside_cc, 1e-5 * box.volume_cc);
+    EXPECT_NEAR(region.outside_cc, box.volume_cc - inside_cc, 1e-5 * box.volume_cc);
+    EXPECT_GE(mask_cc(grid, footprint(box, grid, scale, Device::cpu).mask), 0.9999 * inside_cc);
+    EXPECT_LE(mask_cc(grid, footprint(box, grid, -scale, Device::cpu).mask), 1.0001 * inside_cc);
+  }
+}
+
 TEST(Footprint, CountsWhatTheGridLacks) {
   const Solid cube = solid_of(stacked({square_cm}, planes(1, 9, 2)));
   const Grid corner({7, -3, 1}, {9, 5, 9}, {2, 2, 2});

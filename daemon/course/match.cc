@@ -81,7 +81,7 @@ Evidence evidence_of(const Pieces& pieces, const FractionGroup& group) {
 /// Gives each check its planned dose, structures and criteria, or drops the checks if there is no planned dose.
 void add_reference(const Evidence& evidence, Fraction& fraction) {
   const PlanEntry& plan = evidence.plan;
-  const PlannedDose& planned = plan.planned.at(evidence.group.number);
+  const PlannedSum& planned = plan.planned.at(evidence.group.number);
   if (!planned.obstacle.empty()) fraction.obstacles.push_back(planned.obstacle);
   if (!planned.missing.empty()) fraction.missing.push_back(planned.missing);
   if (planned.parts.empty()) return fraction.checks.clear();

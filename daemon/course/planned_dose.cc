@@ -46,7 +46,7 @@ bool keep_consistent(std::vector<Candidate>& candidates, std::vector<Hold>& hold
   return consistent;
 }
 
-PlannedDose choose_for_group(const FractionGroup& group, const std::vector<Candidate>& candidates, bool has_lump_sum,
+PlannedSum choose_for_group(const FractionGroup& group, const std::vector<Candidate>& candidates, bool has_lump_sum,
                              std::vector<Hold>& holds) {
   const std::set<int> all = beams_of(group);
   std::vector<Candidate> totals, parts;
@@ -62,7 +62,7 @@ PlannedDose choose_for_group(const FractionGroup& group, const std::vector<Candi
   }
   if (candidates.empty()) return {.missing = "the planned dose"};
 
-  PlannedDose result;
+  PlannedSum result;
   std::set<int> absent = all;
   for (const Candidate& candidate : totals.empty() ? parts : totals) {
     const bool of_one_session = labelled_as_session(candidate.dose->facts.dose->scope);
@@ -79,7 +79,7 @@ PlannedDose choose_for_group(const FractionGroup& group, const std::vector<Candi
 
 }  // namespace
 
-std::map<int, PlannedDose> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
+std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
                                                 std::vector<Hold>& holds) {
   std::map<int, std::vector<Candidate>> by_group;
   bool has_lump_sum = false;
@@ -106,7 +106,7 @@ std::map<int, PlannedDose> choose_planned_doses(const PlanOutline& plan, const O
       by_group[groups[0]->number].push_back({dose, std::move(beams)});
     }
   }
-  std::map<int, PlannedDose> result;
+  std::map<int, PlannedSum> result;
   for (const FractionGroup& group : plan.groups) {
     result[group.number] = choose_for_group(group, by_group[group.number], has_lump_sum, holds);
   }

@@ -15,14 +15,14 @@ struct PlannedPart {
 };
 
 /// The doses whose scaled sum is the reference for one fraction of a group, or else why there is no reference.
-struct PlannedDose {
+struct PlannedSum {
   std::vector<PlannedPart> parts;
   std::string obstacle, missing;
 };
 
 /// For each fraction group. A total is preferred to beam doses. Doses that contradict others are added to `holds`,
 /// and the group then has no reference until a person has chosen.
-std::map<int, PlannedDose> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
+std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
                                                 std::vector<Hold>& holds);
 
 std::set<int> beams_of(const FractionGroup& group);

@@ -17,7 +17,7 @@ struct PlanEntry {
   bool qa = false;
   std::string course_uid;
   std::vector<std::string> predecessors;
-  std::map<int, PlannedDose> planned;  ///< By fraction group.
+  std::map<int, PlannedSum> planned;  ///< By fraction group.
   const StoredObject* structure_set = nullptr;
 
   const PlanFacts* facts() const { return object ? &*object->facts.plan : nullptr; }

@@ -22,7 +22,7 @@ DcmElement* find(DcmItem& item, const DcmTagKey& tag) {
 std::optional<std::string> to_utf8(const std::string& bytes, const std::string& character_set) {
   DcmSpecificCharacterSet converter;
   OFString result;
-  if (converter.selectCharacterSet(character_set.c_str()).bad() ||
+  if (converter.selectCharacterSet(OFString(character_set.data(), character_set.size())).bad() ||
       converter.convertString(bytes.data(), bytes.size(), result, "\\^=").bad()) {
     return {};
   }
@@ -79,7 +79,7 @@ std::string Item::bytes(const DcmTagKey& tag) const {
       return std::string(trimmed({reinterpret_cast<const char*>(unknown), element->getLengthField()}));
     }
   } else if (element->getOFStringArray(spelled).good()) {
-    return spelled.c_str();
+    return {spelled.data(), spelled.size()};
   }
   refuse("{} cannot be read: the file is damaged", tag_name(tag));
 }

@@ -33,7 +33,8 @@ DcmItem& new_item(DcmItem& parent, const DcmTagKey& sequence) {
 
 std::string new_uid() {
   OFString text;
-  return OFUUID().toString(text, OFUUID::ER_RepresentationOID).c_str();
+  OFUUID().toString(text, OFUUID::ER_RepresentationOID);
+  return {text.data(), text.size()};
 }
 
 /// Ten digits always fit the 16 characters of a decimal string.

@@ -129,7 +129,8 @@ def test_every_scalar_type_reads_in_both_byte_orders(epidwatch, tmp_path, scalar
     values = STEPS.astype(scalar) * np.array(scale, scalar)
     (tmp_path / "dose.nrrd").write_bytes(
         f"NRRD0005\ntype: {nrrd_type}\ndimension: 3\nspace: right-anterior-superior\nsizes: 6 5 4\n"
-        "space directions: (-2,0,0) (0,-3,0) (0,0,4)\nendian: big\nencoding: gzip\nspace origin: (10,-20,30)\n\n".encode()
+        "space directions: (-2,0,0) (0,-3,0) (0,0,4)\nspace origin: (10,-20,30)\n"
+        "endian: big\nencoding: gzip\n\n".encode()
         + gzip.compress(values.astype(f">{scalar}").tobytes())
     )
     assert check_ramp(epidwatch, tmp_path / "dose.nrrd", scale)["modality"] == "NRRD"

@@ -54,8 +54,8 @@ TEST(WriteRtDose, ReadsBackAsTheSessionOfItsPlan) {
 
 TEST(WriteRtDose, SatisfiesDciodvfy) {
   const ScratchFolder folder;
-  // NOLINTNEXTLINE(bugprone-command-processor): the validator is a program.
   const auto run = [&](const std::string& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the validator is a program.
     return std::system((command + " >" + folder.path("log").string() + " 2>&1").c_str());
   };
   if (run("command -v dciodvfy") != 0) GTEST_SKIP() << "dciodvfy is not installed";

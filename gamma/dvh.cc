@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <ranges>
 
 #include "volume/resample.h"
 
@@ -50,11 +51,11 @@ Dvh::Dvh(const Cells& cells, const Reader& read) {
     }
   }
   Bin all;
-  for (auto bin = bins.rbegin(); bin != bins.rend(); ++bin) {
-    if (bin->volume_cc == 0) continue;
-    all.volume_cc += bin->volume_cc;
-    all.gy_cc += bin->gy_cc;
-    steps_.push_back({std::clamp<double>(bin->gy_cc / bin->volume_cc, least, most), all.volume_cc});
+  for (const Bin& bin : std::views::reverse(bins)) {
+    if (bin.volume_cc == 0) continue;
+    all.volume_cc += bin.volume_cc;
+    all.gy_cc += bin.gy_cc;
+    steps_.push_back({std::clamp<double>(bin.gy_cc / bin.volume_cc, least, most), all.volume_cc});
   }
   if (steps_.empty()) return;
   mean_gy_ = all.gy_cc / all.volume_cc;

@@ -184,6 +184,7 @@ class Comparison {
 
   std::vector<std::string> obstacles(const Measurement& result) const {
     std::vector<std::string> found;
+    found.reserve(planned_.empty_ptvs.size());
     for (const std::string& name : planned_.empty_ptvs) {
       found.push_back(fmt::format("the PTV '{}' encloses no volume, and there is no other", name));
     }

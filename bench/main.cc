@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 
 #include "bench/sampled.h"
 #include "dicom/dose_file.h"
@@ -19,13 +20,19 @@ namespace {
 constexpr double seconds_per_method = 0.6;
 constexpr std::size_t checked_points = 20000;
 
-/// The least time of up to 9 runs.
-double time_of(const std::function<void()>& work) {
+double wall_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+double cpu_seconds() { return double(std::clock()) / CLOCKS_PER_SEC; }
+
+/// The least time of up to 25 runs. Work on one thread is timed by its CPU time, which other programs disturb less.
+double time_of(const std::function<void()>& work, double (*now)() = cpu_seconds) {
   double least = INFINITY, total = 0;
-  for (int run = 0; run < 9 && total < seconds_per_method; ++run) {
-    const auto began = std::chrono::steady_clock::now();
+  for (int run = 0; run < 25 && total < seconds_per_method; ++run) {
+    const double began = now();
     work();
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    const double seconds = now() - began;
     least = std::min(least, seconds);
     total += seconds;
   }
@@ -61,7 +68,7 @@ double time_sampled(const search::Problem& problem, const Offsets& offsets, std:
   const int rows_per_plane = map.grid.size(1), rows = rows_per_plane * map.grid.size(2);
   const double set_up = time_of([&] {
     search::survey({problem.points().dose, map.values.size()});  // Any method must find the maximum.
-    map.values = std::vector(map.grid.voxels(), search::not_evaluated);
+    map.values = std::vector<float>(map.grid.voxels());
   });
   for (const int stride : {4999, 997, 211, 47, 11, 3, 1}) {
     if (stride > 1 && (rows_per_plane % stride == 0 || rows / stride < 16)) continue;
@@ -77,11 +84,12 @@ double time_sampled(const search::Problem& problem, const Offsets& offsets, std:
 
 void compare(const Volume& reference, const Volume& searched, const GammaCriteria& criteria, const char* truth_file) {
   GammaMap map;
-  const auto time_exact = [&](Device device, int threads) {
+  const auto time_exact = [&](int threads) {
     set_thread_count(threads);
-    return time_of([&] { map = {}, map = compute_gamma(reference, searched, criteria, device); });
+    return time_of([&] { map = {}, map = compute_gamma(reference, searched, criteria, Device::cpu); },
+                   threads == 1 ? cpu_seconds : wall_seconds);
   };
-  const double one_core = time_exact(Device::cpu, 1), two_cores = time_exact(Device::cpu, 2);
+  const double one_core = time_exact(1), two_cores = time_exact(2);
   set_thread_count(0);
   const GammaStatistics statistics = gamma_statistics(map);
   fmt::print("{{\"points\": {}, \"unproven\": {}}}\n", statistics.points, statistics.unproven);
@@ -101,10 +109,12 @@ void compare(const Volume& reference, const Volume& searched, const GammaCriteri
     if (!cuda_obstacle().empty()) return;
     map = compute_gamma(reference, searched, criteria, Device::cuda);
     double kernels = INFINITY;
-    const double whole = time_of([&] {
-      gamma_statistics(compute_gamma(reference, searched, criteria, Device::cuda));
-      kernels = std::min(kernels, search::gpu_kernel_seconds());
-    });
+    const double whole = time_of(
+        [&] {
+          gamma_statistics(compute_gamma(reference, searched, criteria, Device::cuda));
+          kernels = std::min(kernels, search::gpu_kernel_seconds());
+        },
+        wall_seconds);
     report("GPU kernels", kernels, map.gamma.values, truth);
     report("GPU in to out", whole, map.gamma.values, truth);
     if (!searched.grid.even()) return;

@@ -112,7 +112,7 @@ def time_plastimatch(case: Case, truth: Dose | None, scratch: Path, limit_s: flo
 
 
 def time_pymedphys(case: Case, truth: Dose | None) -> Timing | None:
-    """At its default step of DTA/10, on a random 2,000 points, scaled up. It takes only axis-aligned grids."""
+    """At its default step of DTA/10, on 2,000 and 10,000 random points, extrapolated. It takes only axis-aligned grids."""
     import pymedphys
 
     arguments = []
@@ -153,7 +153,8 @@ def measure(case: Case, scratch: Path, rivals: bool, limit_s: float) -> tuple[st
     truth = read_nrrd(truth_file)
     if rivals and shutil.which("plastimatch"):
         timings["Plastimatch"] = time_plastimatch(case, truth, scratch, limit_s)
-    quick = "sampled" in timings and timings["sampled"].seconds / counts["points"] * 1e6 < limit_s * 10
+    # PyMedPhys takes about as long for its 12,000 points as the sampled search would for a million.
+    quick = "sampled" in timings and timings["sampled"].seconds / counts["points"] * 1e6 < limit_s
     if rivals and quick and importlib.util.find_spec("pymedphys") and (timing := time_pymedphys(case, truth)):
         timings["PyMedPhys"] = timing
     return f"{counts['points']:,}" + (f" ({counts['unproven']} unproven)" if counts["unproven"] else ""), timings
@@ -184,7 +185,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="pairs NAME.ref.EXT and NAME.eval.EXT; else generated")
     parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help=f"generated: {', '.join(GENERATED)}")
     parser.add_argument("--no-rivals", action="store_true", help="leave out PyMedPhys and Plastimatch")
-    parser.add_argument("--limit", type=float, default=20, metavar="SECONDS", help="give up on a rival after this")
+    parser.add_argument(
+        "--limit", type=float, default=30, metavar="SECONDS", help="leave out a rival that takes longer"
+    )
     options = parser.parse_args()
     rows = []
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,12 +5,14 @@
 
 namespace epidwatch {
 
-/// Sets how many threads parallel_for uses in this process. 0, the default, means every available core.
+/// Sets how many threads parallel_for uses in this process. 0, the default, means every available core, or
+/// OMP_NUM_THREADS if that is set.
 void set_thread_count(int threads);
 int thread_count();
 
 /// Calls work(i) for each i below `count`, on all threads and in no set order. Make each piece worth a few
-/// microseconds. The first exception is thrown again once all pieces have ended. A nested call runs on one thread.
+/// microseconds. The first exception is thrown again once all pieces have ended. A call made while another is
+/// running, nested or not, runs on one thread.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace epidwatch

@@ -48,6 +48,8 @@ struct Field {
   T cap, slack;     ///< As in Rules.
   T trusted_gamma;  ///< Above this, T is too coarse for the positions.
   int budget;       ///< The boxes that one point may open.
+
+  EPIDWATCH_INLINE bool is_plane() const { return step[2][1] == 0; }
 };
 
 /// The reference points, and how they lie in the searched grid.
@@ -132,10 +134,14 @@ EPIDWATCH_INLINE bool place(const Points& points, int i, int j, int k, float dos
   return true;
 }
 
+EPIDWATCH_INLINE float square_root(float value) { return __builtin_sqrtf(value); }
+
+EPIDWATCH_INLINE double square_root(double value) { return __builtin_sqrt(value); }
+
 /// The map's value for a point that has been searched.
 template <class T>
 EPIDWATCH_INLINE float outcome(const Field<T>& field, const Point<T>& point) {
-  const T gamma = point.best < field.cap * field.cap ? T(__builtin_sqrt(point.best)) : field.cap;
+  const T gamma = point.best < field.cap * field.cap ? square_root(point.best) : field.cap;
   const bool too_coarse = point.bar == out_of_precision || gamma > field.trusted_gamma;
   if (too_coarse && sizeof(T) == sizeof(float)) return redo_mark;
   return float(too_coarse || point.bar == out_of_budget ? -gamma : gamma);

@@ -67,10 +67,7 @@ struct OneLane {
 
   EPIDWATCH_INLINE static Int to_int(Real value) { return Int(value); }
 
-  EPIDWATCH_INLINE static Real sqrt(Real value) {
-    if constexpr (sizeof(T) == sizeof(float)) return __builtin_sqrtf(value);
-    return __builtin_sqrt(value);
-  }
+  EPIDWATCH_INLINE static Real sqrt(Real value) { return square_root(value); }
 
   /// One over the greatest power of two that is not above `value`, exactly.
   EPIDWATCH_INLINE static Real inverse_power_of_two(Real value) {

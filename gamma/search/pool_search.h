@@ -157,6 +157,7 @@ class PoolSearch {
     EPIDWATCH_UNROLL
     for (int pair = 0; pair < 4; ++pair) {
       const int y = pair & 1, z = pair >> 1;
+      if (z == 1 && field_.is_plane()) break;
       Real range[4];
       Lanes::template gather<4>(&field_.ranges->low, 2 * (first + item.at[0] + node[1][y] * row + node[2][z] * plane),
                                 range);

@@ -81,6 +81,11 @@ struct Probe {
     Summary<Real> faces[3][4];
     EPIDWATCH_UNROLL
     for (int z = 0; z < 3; ++z) {
+      if (z > 0 && field.is_plane()) {
+        EPIDWATCH_UNROLL
+        for (int i = 0; i < 4; ++i) faces[z][i] = faces[0][i];
+        continue;
+      }
       Summary<Real> edges[6];
       EPIDWATCH_UNROLL
       for (int y = 0; y < 3; ++y) {

@@ -35,7 +35,7 @@ struct VectorLanes {
   EPIDWATCH_INLINE static Int to_int(Real value) { return __builtin_convertvector(value, Int); }
 
   EPIDWATCH_INLINE static Real sqrt(Real value) {
-    return each<Real>([&](int lane) { return __builtin_sqrtf(of_lane(value, lane)); });
+    return each<Real>([&](int lane) { return square_root(of_lane(value, lane)); });
   }
 
   EPIDWATCH_INLINE static Real inverse_power_of_two(Real value) {

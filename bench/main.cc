@@ -123,18 +123,23 @@ void compare(const Volume& reference, const Volume& searched, const GammaCriteri
   }
 }
 
-}  // namespace
-}  // namespace epidwatch::bench
-
-int main(int argc, char** argv) try {
-  using namespace epidwatch;
+void run(int argc, char** argv) {
   if (argc != 8) refuse("usage: epidwatch_bench REF EVAL DOSE_PERCENT DTA_MM global|local MAX_GAMMA TRUTH.nrrd");
   const GammaCriteria criteria{.dose_percent = std::stod(argv[3]),
                                .dta_mm = std::stod(argv[4]),
                                .local = argv[5] == std::string_view("local"),
                                .max_gamma = std::stod(argv[6])};
-  bench::compare(read_dose_file(argv[1]).dose_gy, read_dose_file(argv[2]).dose_gy, criteria, argv[7]);
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "epidwatch_bench: %s\n", error.what());
-  return 2;
+  compare(read_dose_file(argv[1]).dose_gy, read_dose_file(argv[2]).dose_gy, criteria, argv[7]);
+}
+
+}  // namespace
+}  // namespace epidwatch::bench
+
+int main(int argc, char** argv) {
+  try {
+    epidwatch::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "epidwatch_bench: %s\n", error.what());
+    return 2;
+  }
 }

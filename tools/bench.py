@@ -112,7 +112,7 @@ def time_plastimatch(case: Case, truth: Dose | None, scratch: Path, limit_s: flo
 
 
 def time_pymedphys(case: Case, truth: Dose | None) -> Timing | None:
-    """At its default step of DTA/10, on 2,000 and 10,000 random points, extrapolated. It takes only axis-aligned grids."""
+    """At its default step of DTA/10, on 2,000 and 10,000 random points, extrapolated. It needs axis-aligned grids."""
     import pymedphys
 
     arguments = []

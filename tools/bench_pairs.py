@@ -95,7 +95,8 @@ def delivery(scale: float = 1.02, shift_mm: float = 2.2, noise: float = 0.005) -
 
     def dose_at(position: Position) -> Floats:
         moved = [x + np.float32(shift_mm * part) for x, part in zip(position, (0.67, -0.59, 0.45), strict=True)]
-        return np.float32(scale) * five_beams(moved) * (1 + noise * random.standard_normal(moved[0].shape, np.float32))
+        grain = 1 + noise * random.standard_normal(moved[0].shape, np.float32)
+        return np.asarray(scale * five_beams(moved) * grain, np.float32)
 
     return dose_at
 
@@ -117,7 +118,7 @@ def delivered(dose_at: Callable[[Position], Floats]) -> Dose:
 
 
 def cone(offset_gy: float) -> Dose:
-    return on_grid(lambda p: offset_gy + 0.03 * np.sqrt(p[0] ** 2 + p[1] ** 2 + p[2] ** 2), (101, 101, 101), 0.3)
+    return on_grid(lambda p: np.asarray(offset_gy + 0.03 * np.linalg.norm(p, axis=0), np.float32), (101,) * 3, 0.3)
 
 
 TO_FIVE = Criteria(3, 3, max_gamma=5)

@@ -12,9 +12,9 @@ namespace epidwatch::search {
 struct Rules {
   double dta_mm = 0, cap = 0, cutoff_gy = 0;
   double tolerance_gy = 0, local_share = 0;  ///< As in Points.
-  /// A box is dropped once it cannot lower gamma by this much. The rest of gamma_accuracy is left for rounding:
-  /// 0.0005 in dose (see steepest) and 0.0004 in position (see Field::trusted_gamma).
-  double slack = 0.004;
+  /// A box is dropped once it cannot lower gamma by this much. Rounding adds 0.0005 in dose (see steepest) and
+  /// 0.0004 in position (see Field::trusted_gamma), either way, so even two devices agree within gamma_accuracy.
+  double slack = 0.003;
   int budget = 1 << 17;
 };
 

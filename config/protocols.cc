@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/dose_metric.h"
+#include "model/pattern.h"
 #include "volume/error.h"
 
 namespace epidwatch {
@@ -37,7 +38,7 @@ Criteria read_criteria(const Yaml& gamma) {
 Limit read_levels(const Yaml& levels, Limit limit, BadSide bad_side, double least, double most) {
   for (auto [key, level] : {std::pair{"tolerance", &limit.tolerance}, std::pair{"action", &limit.action}}) {
     if (const auto value = levels.find(key)) {
-      *level = value->text() == "none" ? std::nullopt : std::optional(value->number(least, most));
+      *level = matches("none", value->text()) ? std::nullopt : std::optional(value->number(least, most));
     }
   }
   const bool low_is_bad = bad_side == BadSide::below;
@@ -109,7 +110,9 @@ StructureLimit read_structure_limit(const Yaml& entry, const Criteria& criteria)
 
   const bool signed_change = result.quantity >= Quantity::change && result.bad_side == BadSide::below;
   result.limit = read_levels(entry, {}, result.bad_side, signed_change ? -1e5 : least_level(result.metric),
-                             signed_change ? 0 : 1e5);
+                             signed_change                  ? 0
+                             : result.metric == "pass_rate" ? 100
+                                                            : 1e5);
   if (!result.limit.tolerance && !result.limit.action) entry.refuse("sets no level; add 'tolerance' or 'action'");
   check_below_max_gamma(entry, result.metric, result.limit, criteria);
   return result;

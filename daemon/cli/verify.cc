@@ -91,8 +91,13 @@ void run_pipeline(Database& database, const Config& config, const std::vector<Gi
   });
   while (index.read_objects()) {
   }
-  while (index.review() || compute.step()) {
-  }
+  do {
+    while (const std::optional<Time> next = index.review()) {
+      // Nothing waits here, so a case is put off only if matching it has failed.
+      if (*next > now() + std::chrono::minutes(1))
+        throw std::runtime_error("the files could not be matched to fractions");
+    }
+  } while (compute.step());
 }
 
 struct HoldCounts {
@@ -135,11 +140,11 @@ int verify(VerifyOptions options) {
     std::fflush(stdout);
     const HoldCounts holds = report_holds(transaction, files, results.fractions == 0);
     if (results.fractions == 0) {
-      fmt::print(stderr,
-                 "epidwatch: no treated fraction was found in {} files; give a plan, its planned dose, and a delivered "
-                 "dose or "
-                 "portal images. A delivered dose that is labelled PLAN needs --delivered\n",
-                 files.size());
+      fmt::print(
+          stderr,
+          "epidwatch: no treated fraction was found in {} file{}; give a plan, its planned dose, and a delivered "
+          "dose or portal images. A delivered dose that is labelled PLAN, FRACTION or BEAM needs --delivered\n",
+          files.size(), files.size() == 1 ? "" : "s");
     }
     if (holds.refused > 0 || results.fractions == 0) return exit_bad_input;
     if (results.not_passed > 0 || results.passed == 0) return exit_not_passed;

@@ -113,6 +113,17 @@ void hold_copies_of_planned(Catalogue& catalogue, std::vector<Hold>& holds) {
   });
 }
 
+void hold_doses_of_no_treatment(std::set<std::string> record_uids, Catalogue& catalogue, std::vector<Hold>& holds) {
+  for (const StoredObject* record : catalogue.records) record_uids.erase(record->facts.identity.sop_uid);
+  std::erase_if(catalogue.delivered_doses, [&](const StoredObject* dose) {
+    const std::vector<std::string>& named = dose->facts.dose->scope.record_uids;
+    if (named.empty() || !std::ranges::all_of(named, [&](const std::string& uid) { return record_uids.contains(uid); }))
+      return false;
+    holds.push_back({dose->id, HoldKind::not_treatment, "its treatment record shows that it is of no treatment"});
+    return true;
+  });
+}
+
 void file_by_kind(const StoredObject& object, Catalogue& catalogue) {
   const Facts& facts = object.facts;
   if (facts.plan) catalogue.plans[facts.identity.sop_uid] = &object;
@@ -131,16 +142,21 @@ void file_by_kind(const StoredObject& object, Catalogue& catalogue) {
 Catalogue make_catalogue(const std::vector<StoredObject>& objects, std::vector<Hold>& holds) {
   Catalogue catalogue;
   std::map<std::pair<std::string, Role>, const StoredObject*> by_uid;
-  std::set<std::string> events;
+  std::map<std::string, const StoredObject*> events;
+  std::set<std::string> records_of_no_treatment;
   for (const StoredObject& object : objects) {
     const Facts& facts = object.facts;
+    const std::string& uid = facts.identity.sop_uid;
     if (const auto hold = why_unusable(object)) {
       holds.push_back(*hold);
+      if (facts.record && hold->kind == HoldKind::not_treatment) records_of_no_treatment.insert(uid);
       continue;
     }
     // An image or record that another system sent on under a new UID is still one event.
-    if ((facts.image || facts.record || facts.ct) && !events.insert(facts.digest).second) continue;
-    const std::string& uid = facts.identity.sop_uid;
+    if ((facts.image || facts.record || facts.ct) && !events.try_emplace(facts.digest, &object).second) {
+      if (facts.record) catalogue.record_originals[uid] = events.at(facts.digest)->facts.identity.sop_uid;
+      continue;
+    }
     const auto [first, is_new] = by_uid.try_emplace({uid, role_of(object)}, &object);
     if (is_new || uid.empty() || object.assignment) {
       file_by_kind(object, catalogue);
@@ -151,6 +167,7 @@ Catalogue make_catalogue(const std::vector<StoredObject>& objects, std::vector<H
     }
   }
   hold_copies_of_planned(catalogue, holds);
+  hold_doses_of_no_treatment(std::move(records_of_no_treatment), catalogue, holds);
   return catalogue;
 }
 

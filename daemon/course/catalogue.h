@@ -16,6 +16,8 @@ struct Catalogue {
   std::map<std::string, const StoredObject*> plans, structure_sets;  ///< By UID.
   Objects planned_doses, delivered_doses, records, images, registrations;
   std::map<std::string, Objects> ct_series;  ///< By series UID.
+  /// For the UID of a record that repeats another, the UID of the one in `records`.
+  std::map<std::string, std::string> record_originals;
 };
 
 /// Gives each dose its role and drops repeats. What cannot be used is added to `holds`.

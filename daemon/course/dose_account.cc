@@ -20,7 +20,7 @@ std::vector<Delivery> deliveries_of(const std::vector<const Piece*>& doses) {
     const auto same = std::ranges::find_if(deliveries, [&](const Delivery& delivery) {
       const Piece& other = *delivery[0];
       return other.time == dose->time && other.beams == dose->beams &&
-             (!of_record(*dose) || scope_of(other).record_uids == scope_of(*dose).record_uids);
+             (!of_record(*dose) || other.record_uids == dose->record_uids);
     });
     (same == deliveries.end() ? deliveries.emplace_back() : *same).push_back(dose);
   }
@@ -55,7 +55,7 @@ void name_missing_records(const std::vector<const Piece*>& doses, const Evidence
   std::set<std::string> referenced, present;
   std::set<int> dosed_beams;
   for (const Piece* dose : doses) {
-    if (of_record(*dose)) referenced.insert(scope_of(*dose).record_uids.begin(), scope_of(*dose).record_uids.end());
+    if (of_record(*dose)) referenced.insert(dose->record_uids.begin(), dose->record_uids.end());
     if (!of_record(*dose)) dosed_beams.insert(dose->beams.begin(), dose->beams.end());
   }
   if (referenced.empty()) return;
@@ -71,22 +71,32 @@ void name_missing_records(const std::vector<const Piece*>& doses, const Evidence
   }
 }
 
+/// Where the records show as many deliveries of a beam as it has doses, their MU tell a resumed beam from a repeated
+/// one.
+void account_for_repeats(int beam, int doses, bool of_records, const Evidence& evidence, Fraction& fraction) {
+  const BeamTally tally = evidence.recorded.contains(beam) ? evidence.recorded.at(beam) : BeamTally{};
+  const std::string name = beam_text(evidence.plan, beam);
+  if (doses < tally.deliveries && !of_records) fraction.resumed.push_back(name);
+  if (doses <= std::max(1, tally.deliveries)) return;
+  if (doses == tally.deliveries + 1 && amount_given(tally, evidence.group, beam) == Amount::short_of_plan) {
+    fraction.missing.push_back("the treatment record of the rest of " + name);
+  } else {
+    fraction.faults.push_back(fmt::format("{} was given twice: it has {} doses", name, doses));
+  }
+}
+
 void account_for_parts(const std::vector<const Piece*>& doses, const Evidence& evidence, Fraction& fraction) {
   const std::size_t missing_before = fraction.missing.size();
   name_missing_records(doses, evidence, fraction);
   const bool lacks_records = fraction.missing.size() > missing_before;
   const std::vector<Delivery> deliveries = deliveries_of(doses);
+  const bool of_records =
+      std::ranges::all_of(doses, [](const Piece* dose) { return of_record(*dose) && !dose->record_uids.empty(); });
   std::set<int> absent;
   for (const int beam : beams_of(evidence.group)) {
     const auto given = std::ranges::count_if(deliveries, [&](const Delivery& d) { return d[0]->beams.contains(beam); });
-    const auto tally = evidence.recorded.find(beam);
-    // Where the records show as many deliveries, their MU tell a resumed beam from a repeated one.
-    const bool recorded = tally != evidence.recorded.end() && tally->second.deliveries >= given;
     if (given == 0) absent.insert(beam);
-    if (given > 1 && !recorded && !lacks_records) {
-      fraction.faults.push_back(
-          fmt::format("{} was given twice: it has {} doses", beam_text(evidence.plan, beam), given));
-    }
+    if (given > 0 && !lacks_records) account_for_repeats(beam, int(given), of_records, evidence, fraction);
   }
   if (!absent.empty() && !lacks_records) fraction.missing.push_back("the delivered dose of " + beams_text(absent));
   add_checks(deliveries, fraction.missing.size() > missing_before, evidence, fraction);
@@ -100,7 +110,7 @@ void account_for_doses(const Evidence& evidence, Fraction& fraction, std::vector
   for (const Piece* dose : evidence.doses) {
     const bool of_all_beams =
         dose->beams.empty() || (dose->beams.size() > 1 && dose->beams == beams_of(evidence.group));
-    if (!of_all_beams || (of_record(*dose) && !scope_of(*dose).record_uids.empty())) {
+    if (!of_all_beams || (of_record(*dose) && !dose->record_uids.empty())) {
       parts.push_back(dose);
     } else if (whole.empty() || whole[0]->time == dose->time) {
       whole.push_back(dose);

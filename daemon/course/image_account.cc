@@ -46,8 +46,9 @@ void account_for_exposure(const Tallies& imaged, const Evidence& evidence, Fract
 
 const ModelFile* model_for(const std::string& machine, const BeamFacts& beam, const Rules& rules) {
   const auto found = std::ranges::find_if(rules.models, [&](const CommissionedModel& candidate) {
-    return commissioned_for(candidate.model,
-                            {.machine = machine, .energy_mv = beam.energy_mv, .fluence_mode = beam.fluence_mode});
+    return commissioned_for(
+        candidate.model,
+        {.machine = machine, .radiation = "PHOTON", .energy_mv = beam.energy_mv, .fluence_mode = beam.fluence_mode});
   });
   return found == rules.models.end() ? nullptr : &found->source;
 }

@@ -44,7 +44,7 @@ FractionHeader header_of(const Pieces& pieces) {
   FractionHeader header{.patient_id = plan.patient_id,
                         .plan_uid = plan.uid,
                         .course_uid = plan.course_uid,
-                        .group = pieces.front().group,
+                        .group = pieces.front().group.value_or(0),
                         .time = pieces.front().time};
   for (const Piece& piece : pieces) {
     if (header.patient_id.empty()) header.patient_id = piece.object->facts.identity.patient_id;
@@ -54,7 +54,7 @@ FractionHeader header_of(const Pieces& pieces) {
     header.plan_label = facts->outline.label;
     if (header.machine.empty() && !facts->beams.empty()) header.machine = facts->beams.front().machine;
   }
-  if (const FractionGroup* group = plan.group(header.group)) header.fractions_planned = group->fractions;
+  if (const FractionGroup* group = plan.group(pieces.front().group)) header.fractions_planned = group->fractions;
   return header;
 }
 
@@ -108,6 +108,8 @@ void add_reference(const Evidence& evidence, Fraction& fraction) {
   }
   for (Check& check : fraction.checks) {
     Comparison& comparison = check.comparison;
+    if (!comparison.imaging && planned.parts.front().dose->facts.dose->single_plane)
+      check.method = "2D, delivered dose";
     comparison.planned = terms;
     comparison.structure_set = plan.structure_set ? plan.structure_set->file : "";
     comparison.settings.criteria = fraction.protocol.criteria;
@@ -128,7 +130,7 @@ Fraction assemble(const Pieces& pieces, std::optional<Time> previous, const Cata
     fraction.measured = fraction.measured || !piece.object->facts.record;
     if (piece.object->facts.record) add_input(fraction, "treatment record", *piece.object);
     if (piece.object->assignment)
-      fraction.notes.push_back("a person assigned an " + kind_of(piece.object->facts) + " to this plan");
+      fraction.notes.push_back("a person assigned its " + kind_of(piece.object->facts) + " to this plan");
   }
   const PlanEntry& plan = *pieces.front().plan;
   if (!plan.object) {
@@ -137,7 +139,7 @@ Fraction assemble(const Pieces& pieces, std::optional<Time> previous, const Cata
   }
   add_input(fraction, "plan", *plan.object);
   fraction.protocol = choose_protocol(rules.protocols, plan.facts()->outline, fraction.header.machine);
-  const FractionGroup* group = plan.group(fraction.header.group);
+  const FractionGroup* group = plan.group(pieces.front().group);
   if (!group) {
     fraction.obstacles.emplace_back(plan.facts()->outline.groups.empty()
                                         ? "the plan has no fraction group, so the dose of one fraction is unknown"

@@ -44,6 +44,7 @@ struct Fraction {
   std::vector<std::string> missing;     ///< Names of pieces that have not arrived.
   std::vector<std::string> shortfalls;  ///< Beams that are known to have stopped early.
   bool may_resume = false;              ///< Nothing was delivered after the last of those.
+  std::vector<std::string> resumed;     ///< Beams with fewer doses than deliveries. One dose may hold them all.
   bool measured = false;                ///< It has a dose or images, not only a record.
   std::vector<std::string> notes;
 };

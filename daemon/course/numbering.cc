@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/course/pieces.h"
-
 namespace epidwatch {
 namespace {
 
@@ -44,7 +42,7 @@ void number_fractions(std::vector<Fraction>& fractions, const std::vector<Standi
     }
     if (plan->object && plan->facts()->outline.approval == "REJECTED") faults.emplace_back("its plan was rejected");
     const auto successor = successors.find(plan->uid);
-    if (successor != successors.end() && header.time - successor->second.first_treated > fraction_span) {
+    if (successor != successors.end() && header.time > successor->second.first_treated) {
       faults.push_back(fmt::format("its plan is superseded by '{}', which has been treated since {}",
                                    successor->second.label, local_text(successor->second.first_treated)));
     }

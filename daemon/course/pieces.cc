@@ -7,6 +7,16 @@
 namespace epidwatch {
 namespace {
 
+bool is_setup_beam(const PlanEntry& plan, int beam) {
+  return plan.object && std::ranges::count(plan.facts()->setup_beams, beam) > 0;
+}
+
+/// Some systems label a set-up field TREATMENT, and give it 0 MU.
+bool is_idle(const RecordedBeam& beam, const PlanEntry& plan) {
+  return beam.delivered_mu == 0 && plan.beam(beam.number) &&
+         possible_groups(plan.facts()->outline, {}, {beam.number}).empty();
+}
+
 /// Places objects one at a time. Records must come first, since doses and images lean on them.
 class Placer {
  public:
@@ -18,33 +28,40 @@ class Placer {
     if (!piece) return;
     std::map<std::optional<int>, Piece> by_number;
     for (const RecordedBeam& beam : session.beams) {
-      if (!treats(beam)) continue;
+      if (!treats(beam) || is_setup_beam(*piece->plan, beam.number) || is_idle(beam, *piece->plan)) continue;
       Piece& part = by_number.try_emplace(beam.fraction, *piece).first->second;
       part.number = beam.fraction;
       part.number_from_record = beam.fraction.has_value();
       part.beams.insert(beam.number);
       part.recorded.push_back(beam);
     }
+    if (by_number.empty()) put_aside_as_setup(object);
     for (auto& [number, part] : by_number) finish(std::move(part), as_list(session.fraction_group));
   }
 
-  void add_dose(const StoredObject& object) {
+  void add_dose(const StoredObject& object, const std::map<std::string, std::string>& record_originals) {
     const DoseScope& scope = object.facts.dose->scope;
     if (scope.plan_uids.size() > 1) return hold(object, "this delivered dose is of several plans; send one per plan");
+    std::set<std::string> record_uids;
+    for (const std::string& uid : scope.record_uids) {
+      record_uids.insert(record_originals.contains(uid) ? record_originals.at(uid) : uid);
+    }
     std::vector<const Piece*> records;
     for (const Piece& placed : pieces_) {
-      if (placed.object->facts.record && std::ranges::count(scope.record_uids, placed.object->facts.identity.sop_uid)) {
+      if (placed.object->facts.record && record_uids.contains(placed.object->facts.identity.sop_uid)) {
         records.push_back(&placed);
       }
     }
+    std::ranges::sort(records, {}, &Piece::time);
     if (scope.plan_uids.empty() && records.empty() && !scope.record_uids.empty()) {
-      return hold(object, "it names no plan, and its treatment record has not arrived", true);
+      return hold(object, "it names no plan, and its treatment record is absent or held", true);
     }
     const std::string named_plan = scope.plan_uids.empty() ? "" : scope.plan_uids[0];
     auto piece = records.empty()
                      ? begin(object, named_plan)
                      : begin(object, named_plan.empty() ? records[0]->plan->uid : named_plan, records[0]->time);
     if (!piece) return;
+    piece->record_uids = std::move(record_uids);
     const bool of_beams = scope.summation_type.starts_with("BEAM");
     if (of_beams && scope.beams.empty()) return hold(object, "this beam dose names no beam in ReferencedBeamSequence");
     if (of_beams || scope.summation_type == "RECORD") piece->beams.insert(scope.beams.begin(), scope.beams.end());
@@ -96,6 +113,10 @@ class Placer {
     holds_.push_back({object.id, HoldKind::held, cause, 0, may_resolve});
   }
 
+  void put_aside_as_setup(const StoredObject& object) {
+    holds_.push_back({object.id, HoldKind::not_treatment, "it is of a set-up beam"});
+  }
+
   /// The checks that all kinds share.
   std::optional<Piece> begin(const StoredObject& object, const std::string& plan_uid, std::optional<Time> time = {}) {
     if (!time) time = treatment_time(object);
@@ -124,31 +145,26 @@ class Placer {
   void finish(Piece piece, const std::vector<int>& named_groups) {
     const PlanFacts* plan = piece.plan->facts();
     if (plan && !plan->outline.groups.empty()) {
-      const auto groups = possible_groups(plan->outline, named_groups, {piece.beams.begin(), piece.beams.end()});
-      const bool of_setup_beams = !piece.beams.empty() && std::ranges::all_of(piece.beams, [&](int beam) {
-        return std::ranges::count(plan->setup_beams, beam) > 0;
-      });
-      if (of_setup_beams) {
-        holds_.push_back({piece.object->id, HoldKind::not_treatment, "it is of a set-up beam"});
-        return;
-      }
-      std::erase_if(piece.beams, [&](int beam) { return std::ranges::count(plan->setup_beams, beam) > 0; });
-      const bool known = std::ranges::any_of(
-          groups, [&](const FractionGroup* group) { return std::ranges::includes(beams_of(*group), piece.beams); });
-      if (!known) return hold(*piece.object, "it names a beam or a fraction group that its plan does not have");
-      piece.group = groups.size() == 1 ? groups[0]->number : recorded_group(piece);
+      const auto setup_beams = std::erase_if(piece.beams, [&](int beam) { return is_setup_beam(*piece.plan, beam); });
+      if (setup_beams > 0 && piece.beams.empty()) return put_aside_as_setup(*piece.object);
+      auto groups = possible_groups(plan->outline, named_groups, {});
+      std::erase_if(groups,
+                    [&](const FractionGroup* group) { return !std::ranges::includes(beams_of(*group), piece.beams); });
+      if (groups.empty()) return hold(*piece.object, "it names a beam or a fraction group that its plan does not have");
+      piece.group = groups.size() == 1 ? groups[0]->number : recorded_group(piece, groups);
     }
     pieces_.push_back(std::move(piece));
   }
 
-  int recorded_group(const Piece& piece) const {
+  std::optional<int> recorded_group(const Piece& piece, const std::vector<const FractionGroup*>& possible) const {
     std::set<int> groups;
     for (const Piece& other : pieces_) {
-      if (other.object->facts.record && other.plan == piece.plan && abs(other.time - piece.time) <= fraction_span) {
-        groups.insert(other.group);
+      if (other.object->facts.record && other.plan == piece.plan && abs(other.time - piece.time) <= fraction_span &&
+          other.group && std::ranges::count(possible, *other.group, &FractionGroup::number) > 0) {
+        groups.insert(*other.group);
       }
     }
-    return groups.size() == 1 && !piece.object->facts.record ? *groups.begin() : 0;
+    return groups.size() == 1 && !piece.object->facts.record ? std::optional(*groups.begin()) : std::nullopt;
   }
 
   Plans& plans_;
@@ -161,7 +177,7 @@ class Placer {
 std::vector<Piece> place_pieces(const Catalogue& catalogue, Plans& plans, std::vector<Hold>& holds) {
   Placer placer(plans, holds);
   for (const StoredObject* record : catalogue.records) placer.add_record(*record);
-  for (const StoredObject* dose : catalogue.delivered_doses) placer.add_dose(*dose);
+  for (const StoredObject* dose : catalogue.delivered_doses) placer.add_dose(*dose, catalogue.record_originals);
   for (const StoredObject* image : catalogue.images) placer.add_image(*image);
   std::vector<Piece> pieces = placer.take();
   std::ranges::sort(pieces, {},

@@ -16,12 +16,13 @@ inline constexpr std::chrono::hours fraction_span{2};
 struct Piece {
   const StoredObject* object = nullptr;
   const PlanEntry* plan = nullptr;
-  int group = 0;  ///< 0 if it is not known.
+  std::optional<int> group;
   Time time;
   std::optional<int> number;  ///< The fraction's, as the object or its record states it.
   bool number_from_record = false;
   std::set<int> beams;                 ///< Empty for the dose of a whole session.
   std::vector<RecordedBeam> recorded;  ///< Of a record.
+  std::set<std::string> record_uids;   ///< Of a dose: the records that it names, or their originals.
 };
 
 /// In order of time. What has no place is added to `holds`.

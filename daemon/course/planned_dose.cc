@@ -87,7 +87,8 @@ std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Ob
     const DoseScope& scope = dose->facts.dose->scope;
     const bool of_beams = scope.summation_type.starts_with("BEAM"), of_plan = scope.summation_type.ends_with("PLAN");
     const bool of_several_plans = scope.plan_uids.size() > 1 || scope.summation_type == "MULTI_PLAN";
-    if (of_several_plans || (of_plan && plan.groups.size() > 1)) {
+    const bool of_several_groups = of_plan ? plan.groups.size() > 1 : scope.fraction_groups.size() > 1;
+    if (of_several_plans || of_several_groups) {
       has_lump_sum = true;
       continue;
     }

@@ -65,9 +65,9 @@ void attach_structure_set(PlanEntry& plan, const Catalogue& catalogue, std::vect
 
 }  // namespace
 
-const FractionGroup* PlanEntry::group(int number) const {
-  if (!object) return nullptr;
-  const auto found = std::ranges::find(facts()->outline.groups, number, &FractionGroup::number);
+const FractionGroup* PlanEntry::group(std::optional<int> number) const {
+  if (!object || !number) return nullptr;
+  const auto found = std::ranges::find(facts()->outline.groups, *number, &FractionGroup::number);
   return found == facts()->outline.groups.end() ? nullptr : &*found;
 }
 
@@ -122,7 +122,14 @@ void Plans::link_courses() {
       if (plan.qa || other == entries_.end() || other->first == uid) continue;
       if (conflict(plan.patient_id, other->second.patient_id)) continue;
       earlier.try_emplace(uid, other->first);
-      if (related.relationship == "PREDECESSOR") plan.predecessors.push_back(other->first);
+      if (related.relationship == "PREDECESSOR") plan.predecessors.insert(other->first);
+    }
+  }
+  for (const auto& [between_uid, between] : entries_) {
+    for (auto& [uid, plan] : entries_) {
+      if (!plan.predecessors.contains(between_uid)) continue;
+      plan.predecessors.insert(between.predecessors.begin(), between.predecessors.end());
+      plan.predecessors.erase(uid);
     }
   }
   for (auto& [uid, plan] : entries_) {

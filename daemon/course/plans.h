@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,13 +18,13 @@ struct PlanEntry {
   std::string patient_id, frame_uid;  ///< The plan's, else its planned dose's.
   bool qa = false;
   std::string course_uid;
-  std::vector<std::string> predecessors;
-  std::map<int, PlannedSum> planned;  ///< By fraction group.
+  std::set<std::string> predecessors;  ///< The plans that it replaces, and those that they replaced.
+  std::map<int, PlannedSum> planned;   ///< By fraction group.
   const StoredObject* structure_set = nullptr;
 
   const PlanFacts* facts() const { return object ? &*object->facts.plan : nullptr; }
 
-  const FractionGroup* group(int number) const;
+  const FractionGroup* group(std::optional<int> number) const;
   const BeamFacts* beam(int number) const;
 };
 

@@ -98,10 +98,8 @@ void report(const Account& account, bool complete, Result& result) {
   }
 }
 
-}  // namespace
-
-Judgement judge(const Fraction& fraction, const std::vector<std::optional<Outcome>>& outcomes, Time now,
-                std::chrono::milliseconds wait) {
+Judgement judge_as_given(const Fraction& fraction, const std::vector<std::optional<Outcome>>& outcomes, Time now,
+                         std::chrono::milliseconds wait) {
   Judgement judgement{{.notes = fraction.notes,
                        .protocol = fraction.protocol.name,
                        .criteria = fraction.protocol.criteria,
@@ -152,6 +150,21 @@ Judgement judge(const Fraction& fraction, const std::vector<std::optional<Outcom
     judgement.expires = wait_ends;
   }
   return judgement;
+}
+
+}  // namespace
+
+Judgement judge(const Fraction& fraction, const std::vector<std::optional<Outcome>>& outcomes, Time now,
+                std::chrono::milliseconds wait) {
+  Judgement judgement = judge_as_given(fraction, outcomes, now, wait);
+  if (fraction.resumed.empty() || !alerts(judgement.result.verdict) || now >= fraction.last_arrival + wait) {
+    return judgement;
+  }
+  // Too little dose is likely to mean that a resumed beam's second dose is still on its way.
+  Fraction unfinished = fraction;
+  append(unfinished.missing, fraction.resumed, "the dose of the rest of ");
+  for (Check& check : unfinished.checks) check.partial = true;
+  return judge_as_given(unfinished, outcomes, now, wait);
 }
 
 bool needs_alert(Verdict verdict, const std::vector<Verdict>& earlier) {

@@ -109,6 +109,8 @@ void Inbox::scan(const fs::path& folder, const std::function<bool()>& keep_going
     try {
       if (S_ISDIR(status.st_mode)) scan(path, keep_going);
       if (S_ISREG(status.st_mode)) visit(path, stamp_of(status));
+      if (S_ISLNK(status.st_mode))
+        faults_.insert("A symbolic link stays in the inbox: links are not followed, so copy the file itself");
     } catch (const std::system_error& fault) {
       if (fault.code() != std::errc::no_such_file_or_directory)
         faults_.insert(fmt::format("A file stays in the inbox: {}", fault.what()));
@@ -135,6 +137,8 @@ void Inbox::visit(const fs::path& file, const Stamp& stamp) {
   if (sighting.object == 0) {
     const std::chrono::milliseconds settle = has_temporary_name(file) ? patience : intake_.config.inbox.settle;
     if (age >= settle) store(file, sighting);
+    if (sighting.object == 0 && age > settle + patience)
+      faults_.insert("A file stays in the inbox: its writer has not closed it");
     if (age < settle || sighting.object != 0) pause_ = std::min(pause_, settle - age);
     return;
   }
@@ -142,6 +146,9 @@ void Inbox::visit(const fs::path& file, const Stamp& stamp) {
   if (!object) {
     pause_ = std::min(pause_, 200ms);
   } else if (object->facts.refusal.empty() || object->facts.other_modality || age > patience) {
+    // The index may have kept this thread waiting while a sender used the name again.
+    struct stat status{};
+    if (lstat(file.c_str(), &status) != 0 || stamp_of(status) != stamp) return;
     checked(unlink(file.c_str()), "it is stored, but cannot be removed");
   }
 }

@@ -56,6 +56,9 @@ void add_motion(Digest& digest, const Beam& beam) {
 
 std::string describe(const Plan& plan, Facts& facts) {
   PlanFacts& about_plan = facts.plan.emplace(PlanFacts{.outline = plan.outline});
+  // A group of set-up beams alone has no share in the plan's dose.
+  const auto is_empty = [](const FractionGroup& group) { return group.beams.empty(); };
+  if (!std::ranges::all_of(plan.outline.groups, is_empty)) std::erase_if(about_plan.outline.groups, is_empty);
   std::vector<const Beam*> beams(plan.beams.size());
   std::ranges::transform(plan.beams, beams.begin(), [](const Beam& beam) { return &beam; });
   std::ranges::sort(beams, {}, &Beam::number);

@@ -40,10 +40,10 @@ def text_of(message: EmailMessage) -> str:
 class MailCatcher:
     """Keeps what it is sent. `options` go to aiosmtpd."""
 
-    def __init__(self, port: int | None = None, **options: Any) -> None:
+    def __init__(self, port: int | None = None, refused_recipients: Sequence[str] = (), **options: Any) -> None:
         self.port = port or free_port()
         self.messages: list[EmailMessage] = []
-        self.refused_recipients: set[str] = set()
+        self.refused_recipients = set(refused_recipients)
         self._server = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=60, **options)
         self._server.start()
 

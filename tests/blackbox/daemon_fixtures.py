@@ -1,0 +1,39 @@
+"""Daemons and mail servers that are stopped after each test."""
+
+import contextlib
+
+import pytest
+from harness import Daemon, MailCatcher
+
+
+@pytest.fixture
+def running():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_mail(running):
+    def start(port=None, **options):
+        server = MailCatcher(port, **options)
+        running.callback(server.stop)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def mail(start_mail):
+    return start_mail()
+
+
+@pytest.fixture
+def serve(epidwatch, tmp_path, running):
+    """Starts the daemon with the given configuration keys. Each start within a test has the same data folder."""
+
+    def start(popen=None, **config):
+        daemon = Daemon(epidwatch.path, tmp_path / "daemon", config or None, **(popen or {}))
+        running.callback(daemon.stop)
+        return daemon
+
+    return start

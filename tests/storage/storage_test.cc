@@ -1,0 +1,141 @@
+#include "storage/fractions.h"
+#include "storage/holds.h"
+#include "storage/object_store.h"
+#include "storage/objects.h"
+#include "storage/outbox.h"
+#include "storage/sql.h"
+#include "tests/support/expect.h"
+#include "tests/support/scratch.h"
+
+namespace epidwatch {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Time start{1000h};
+
+ObjectId add_read_object(Transaction& transaction, const std::string& file, const Facts& facts = {}) {
+  const ObjectId id = add_object(transaction, file, {}, "", start);
+  set_facts(transaction, id, facts);
+  return id;
+}
+
+std::vector<Verdict> verdicts(Transaction& transaction, bool history) {
+  std::vector<Verdict> found;
+  for_each_result(transaction, {.history = history},
+                  [&](const StoredResult& stored) { found.push_back(stored.result.verdict); });
+  return found;
+}
+
+TEST(Storage, ResultsAreAppendOnly) {
+  Database database;
+  Transaction transaction = database.write();
+  const FractionId id = save_fraction(transaction, {}, {.patient_id = "A"}, {add_read_object(transaction, "a")});
+  add_result(transaction, id, {.verdict = Verdict::fail}, start);
+  add_result(transaction, id, {.verdict = Verdict::pass}, start);
+  EXPECT_EQ(verdicts(transaction, false), std::vector{Verdict::pass});
+  EXPECT_THROW(execute(transaction, "UPDATE results SET verdict = 'pass'"), SQLite::Exception);
+  EXPECT_THROW(execute(transaction, "DELETE FROM results"), SQLite::Exception);
+  withdraw_fraction(transaction, id);
+  EXPECT_TRUE(verdicts(transaction, false).empty());
+  EXPECT_EQ(verdicts(transaction, true), (std::vector{Verdict::fail, Verdict::pass}));
+}
+
+TEST(Storage, AVerdictAndItsAlertAreKeptTogetherOrNotAtAll) {
+  const ScratchFolder folder;
+  const auto judge = [](Transaction& transaction) {
+    const FractionId id = save_fraction(transaction, {}, {}, {add_read_object(transaction, "a")});
+    add_result(transaction, id, {.verdict = Verdict::fail}, start);
+    add_alert(transaction, {"subject", "body"}, start, id, Verdict::fail);
+  };
+  const auto kept = [&] {
+    return Database(folder.path(), Database::Open::existing).look([](Transaction& transaction) {
+      return std::pair(verdicts(transaction, true).size(), alerted_verdicts(transaction, 1).size());
+    });
+  };
+  Database database(folder.path(), Database::Open::or_create);
+  const auto interrupted = [&](Transaction& transaction) {
+    judge(transaction);
+    refuse("interrupted");
+  };
+  EXPECT_THROW(database.change(interrupted), InputError);
+  EXPECT_EQ(kept(), std::pair(0UL, 0UL));
+  database.change(judge);
+  EXPECT_EQ(kept(), std::pair(1UL, 1UL));
+}
+
+TEST(Storage, RefusesAnAbsentIndexAndALaterSchema) {
+  const ScratchFolder folder;
+  EXPECT_REFUSED(Database(folder.path(), Database::Open::existing), "give the folder that");
+  Database(folder.path(), Database::Open::or_create).change([](Transaction& transaction) {
+    execute(transaction, "PRAGMA user_version = 999");
+  });
+  EXPECT_REFUSED(Database(folder.path(), Database::Open::or_create), "its format is version 999");
+}
+
+TEST(Storage, TheOutboxHasOneLetterPerAlertAndRecipient) {
+  Database database;
+  Transaction transaction = database.write();
+  add_alert(transaction, {"subject", "body"}, start);
+  EXPECT_FALSE(first_letter(transaction));
+  for (int again = 0; again < 2; ++again) address_alerts(transaction, {"a", "b"});
+  const Letter refused = first_letter(transaction).value();
+  mark_unsent(transaction, refused.id, "550", now() + 1h);
+  const Letter other = first_letter(transaction).value();
+  EXPECT_NE(other.recipient, refused.recipient);
+  mark_sent(transaction, other.id, start);
+
+  EXPECT_GT(first_letter(transaction).value().due, now());
+  hasten_letters(transaction);
+  const Letter retried = first_letter(transaction).value();
+  EXPECT_LE(retried.due, now());
+  EXPECT_EQ(std::pair(retried.id, retried.attempts), std::pair(refused.id, 1));
+  mark_sent(transaction, retried.id, start);
+  EXPECT_FALSE(first_letter(transaction));
+}
+
+TEST(Storage, ACaseIsAllThatAChainOfKeysJoins) {
+  Database database;
+  Transaction transaction = database.write();
+  const Facts dose{.dose = DoseFacts{{.plan_uids = {"plan"}}}};
+  const ObjectId first = add_read_object(transaction, "dose", dose);
+  EXPECT_EQ(add_object(transaction, "dose", {}, "again", start + 1h), first);
+  add_read_object(transaction, "ct", {.identity = {.patient_id = "A"}});
+  add_read_object(transaction, "stranger", {.identity = {.patient_id = "B"}});
+  EXPECT_EQ(load_case(transaction, first).size(), 1);
+  add_read_object(transaction, "plan", {.identity = {.sop_uid = "plan", .patient_id = "A"}});
+  EXPECT_EQ(load_case(transaction, first).size(), 3);
+}
+
+TEST(Storage, AHoldAlertsOnce) {
+  Database database;
+  Transaction transaction = database.write();
+  const ObjectId id = add_read_object(transaction, "a");
+  const std::vector<HoldEntry> entries{{{id, HoldKind::held, "doubt"}, "batch", start}};
+  replace_holds(transaction, {id}, entries);
+  EXPECT_TRUE(take_due_holds(transaction, start - 1s).empty());
+  EXPECT_EQ(take_due_holds(transaction, start).size(), 1);
+  replace_holds(transaction, {id}, entries);
+  EXPECT_FALSE(next_hold_alert(transaction));
+  replace_holds(transaction, {id}, {});
+  EXPECT_TRUE(held_objects(transaction, true).empty());
+}
+
+TEST(ObjectStore, NamesFilesByContentAndKeepsNoFragment) {
+  const ScratchFolder folder;
+  const ObjectStore store(folder.path());
+  const auto keep = [&](const std::string& bytes) {
+    IncomingFile file(store);
+    file.write(std::as_bytes(std::span(bytes)));
+    return file.keep();
+  };
+  // The BLAKE2b-256 of "abc".
+  EXPECT_EQ(keep("abc"), "objects/bd/bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319.dcm");
+  EXPECT_EQ(folder.read(keep("abc")), "abc");
+  IncomingFile(store).write(std::as_bytes(std::span("half")));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path("incoming")));
+  EXPECT_REFUSED(ObjectStore{folder.path()}, "already serving");
+}
+
+}  // namespace
+}  // namespace epidwatch

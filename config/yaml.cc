@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <fstream>
 #include <numeric>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "volume/error.h"
@@ -36,10 +38,24 @@ std::string suggestion(std::string_view found, const std::vector<std::string_vie
     return name.starts_with(found) ? 1 : edit_distance(found.substr(0, 64), name);
   };
   const std::string_view nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3)) {
+  // A short name is near too much: 'gpu' does not mean 'cpu'.
+  if (nearest.size() > 3 && distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3)) {
     return fmt::format("did you mean '{}'?", nearest);
   }
   return fmt::format("use one of: {}", fmt::join(known, ", "));
+}
+
+/// YAML ends a line at a lone carriage return. yaml-cpp does not, and would take all that follows a comment for a part
+/// of it.
+std::string read_text(const std::filesystem::path& file) {
+  const std::ifstream input(file, std::ios::binary);
+  if (!input) refuse("{}: cannot be opened; check its permissions", file.string());
+  std::string text = (std::ostringstream() << input.rdbuf()).str();
+  for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    const std::size_t next = text.find_first_not_of('\0', at + 1);  // UTF-16 has a zero between.
+    if (next == std::string::npos || text[next] != '\n') text[at] = '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -54,7 +70,7 @@ Yaml Yaml::load(const std::filesystem::path& file) {
   if (bytes > max_file_bytes) epidwatch::refuse("{}: {} bytes; the limit is {}", file.string(), bytes, max_file_bytes);
   try {
     std::vector<YAML::Node> documents;
-    for (const YAML::Node& document : YAML::LoadAllFromFile(file)) {
+    for (const YAML::Node& document : YAML::LoadAll(read_text(file))) {
       if (!document.IsNull()) documents.push_back(document);
     }
     if (documents.size() > 1) {
@@ -62,11 +78,10 @@ Yaml Yaml::load(const std::filesystem::path& file) {
                         documents[1].Mark().line + 1);
     }
     return {documents.empty() ? YAML::Node() : documents[0], file, "", 1};
-  } catch (const YAML::BadFile&) {
-    epidwatch::refuse("{}: cannot be opened; check its permissions", file.string());
   } catch (const YAML::Exception& fault) {
-    epidwatch::refuse("{}:{}: {}; indent with spaces, and quote text that starts with * or holds ': '", file.string(),
-                      fault.mark.line + 1, fault.msg);
+    epidwatch::refuse(
+        "{}:{}: {}; use plain spaces, not tabs or no-break spaces, and quote text that starts with * or holds ': '",
+        file.string(), fault.mark.line + 1, fault.msg);
   }
 }
 

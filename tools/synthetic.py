@@ -218,7 +218,7 @@ class Course:
                     RadiationType="PHOTON",
                     CurrentFractionNumber=fraction,
                     TreatmentDeliveryType="CONTINUATION" if resumed else "TREATMENT",
-                    TreatmentVerificationStatus="VERIFIED",
+                    TreatmentVerificationStatus="",
                     TreatmentTerminationStatus="NORMAL" if resumed or beam_mu >= BEAM_MU else "MACHINE",
                     SpecifiedPrimaryMeterset=BEAM_MU,
                     DeliveredPrimaryMeterset=beam_mu,

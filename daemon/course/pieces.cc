@@ -85,6 +85,7 @@ class Placer {
       const std::string& patient_id = object.facts.identity.patient_id;
       if (plan_uid.empty() && patient_id.empty()) return hold(object, "it names neither a plan nor a patient");
       const auto plans = plan_uid.empty() ? plans_.of_patient(patient_id) : std::vector{&plans_.resolve(plan_uid)};
+      if (plans.empty()) return hold(object, "it names no plan, and no plan of its patient has arrived", true);
       const std::vector<BeamOfPlan> beams = possible_beams(object, *time, plans, pieces_);
       if (beams.size() != 1) {
         return hold(

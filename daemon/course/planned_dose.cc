@@ -47,7 +47,7 @@ bool keep_consistent(std::vector<Candidate>& candidates, std::vector<Hold>& hold
 }
 
 PlannedSum choose_for_group(const FractionGroup& group, const std::vector<Candidate>& candidates, bool has_lump_sum,
-                             std::vector<Hold>& holds) {
+                            std::vector<Hold>& holds) {
   const std::set<int> all = beams_of(group);
   std::vector<Candidate> totals, parts;
   for (const Candidate& candidate : candidates) (candidate.beams == all ? totals : parts).push_back(candidate);
@@ -80,7 +80,8 @@ PlannedSum choose_for_group(const FractionGroup& group, const std::vector<Candid
 }  // namespace
 
 std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
-                                                std::vector<Hold>& holds) {
+                                               std::vector<Hold>& holds) {
+  if (plan.groups.empty()) return {};
   std::map<int, std::vector<Candidate>> by_group;
   bool has_lump_sum = false;
   for (const StoredObject* dose : doses) {

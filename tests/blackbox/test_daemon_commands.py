@@ -49,9 +49,13 @@ def test_start_up_stops_on_a_mistake(epidwatch, serve, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["serve", "results", "held", "verify", "gamma", "inspect"])
-def test_help_has_an_example(epidwatch, command):
+def test_help_explains_the_command_and_each_option(epidwatch, command):
     assert re.search(rf"^\s+{command}\s+\w", epidwatch.run("--help").stdout, re.MULTILINE)
-    assert re.search(rf"Examples?:\s+epidwatch {command} ", epidwatch.run(command, "--help").stdout)
+    text = epidwatch.run(command, "--help").stdout
+    options = re.findall(r"^  (--\S+)(.*(?:\n {9,}.*)?)", text, re.MULTILINE)
+    assert f"Usage: epidwatch {command} " in text
+    assert options
+    assert [name for name, rest in options if not re.search(r"[a-z]{2,} ", rest)] == []
 
 
 def test_exit_statuses_of_verify(epidwatch, tmp_path):

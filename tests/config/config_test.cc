@@ -9,7 +9,9 @@
 namespace epidwatch {
 namespace {
 
-const std::filesystem::path example = std::filesystem::path(__FILE__).parent_path() / "../../config/example.yaml";
+// A compiler cache may make __FILE__ relative to the build folder.
+const std::filesystem::path build_folder = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+const std::filesystem::path example = (build_folder / __FILE__).parent_path() / "../../config/example.yaml";
 
 Config load(const std::string& text) {
   const ScratchFolder folder;
@@ -83,6 +85,7 @@ TEST(Config, ReadsWhatEditorsSave) {
   const Limit& hot = config.protocols[0].limits[std::size_t(Indicator::hot_volume)];
   EXPECT_EQ(hot.tolerance, 1);
   EXPECT_FALSE(hot.action);
+  EXPECT_EQ(load("# Lines may end in a carriage return.\rthreads: 2\r").threads, 2);
 }
 
 TEST(Config, AMistakeGivesItsLineAndWhatToWrite) {

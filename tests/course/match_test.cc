@@ -134,7 +134,7 @@ TEST(Match, RecordAndVerifyCopies) {
       {"other isocentre", with_copy([](auto& o) { o.facts.plan->beams[0].isocentre_mm = {1, 0, 0}; }), apart},
       {"other energy", with_copy([](auto& o) { o.facts.plan->beams[0].energy_mv = 10; }), apart},
       {"other leaves", with_copy(reshaped), apart},
-      {"other patient", with_copy(of_patient("B")), "1 pass, held"},
+      {"other patient", with_copy(of_patient("B")), "1 pass, held, held", "the patient differs"},
       {"two originals", with_copy(in_frame("")) + Stored{plan("twin"), planned(11) | of_plan("twin")}, apart},
   });
 }

@@ -1,5 +1,6 @@
 #include "model/beam_model.h"
 
+#include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -23,6 +24,11 @@ double Curve::at_angle(double angle_deg) const {
   const auto [last_deg, last] = points.back();
   const double x = angle_deg - 360 * std::floor((angle_deg - first_deg) / 360);
   return x <= last_deg ? at(x) : std::lerp(last, first, (x - last_deg) / (first_deg + 360 - last_deg));
+}
+
+std::string beam_kind_name(const std::string& machine, double energy_mv, const std::string& fluence_mode) {
+  return fmt::format("{}, {:g} MV{}{}", machine.empty() ? "an unnamed machine" : machine, energy_mv,
+                     fluence_mode.empty() ? "" : " ", fluence_mode);
 }
 
 bool commissioned_for(const BeamModel& model, const Beam& beam) {

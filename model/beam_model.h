@@ -82,11 +82,13 @@ struct TransitModel {
   /// The part of the signal that comes from soft photons, to which the panel over-responds, and their attenuation.
   double soft_part = 0, soft_per_mm = 0;
   std::vector<ScatterTerm> scatter;
+  /// Where wide scatter centres on the panel: 0 on its ray, 1 straight below its source.
+  double scatter_inward = 0;
 };
 
 /// Energy that travels along one step of the beam's lattice, and along all its mirror images about the beam axis.
 struct Cone {
-  std::array<int, 3> step{};  ///< Two across the beam, each 0 to 2, then one along it, -2 to 2.
+  std::array<int, 3> step{};  ///< Two across the beam, each 0 to 2, then one along it, -4 to 4.
   double range_mm = 0;        ///< In water, to 1/e.
   double weight = 0;
 };
@@ -116,6 +118,9 @@ struct BeamModel {
   TransitModel transit;
   DoseModel dose;
 };
+
+/// Such as "LINAC1, 6 MV FFF".
+std::string beam_kind_name(const std::string& machine, double energy_mv, const std::string& fluence_mode);
 
 /// Whether the model is of the beam's machine, energy and fluence mode. Letter case does not matter.
 bool commissioned_for(const BeamModel& model, const Beam& beam);

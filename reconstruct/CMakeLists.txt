@@ -1,1 +1,9 @@
 epidwatch_library(reconstruct PUBLIC epidwatch_model)
+epidwatch_embed(epidwatch_reconstruct commissioning_report commission/report.html)
+
+# The loops over pixels and cells must vectorise, and under the sanitizers stay quick enough to commission a model.
+file(GLOB loops CONFIGURE_DEPENDS plane.cc thickness.cc transit.cc dose_engine.cc)
+set(level $<IF:$<BOOL:${EPIDWATCH_SANITIZE}>,-O2,-O3>)
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "${level};-fopenmp-simd;-fno-trapping-math")
+# fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
+target_compile_definitions(epidwatch_reconstruct PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

@@ -44,6 +44,9 @@ struct FractionInput {
   std::function<void(std::string_view step, double done)> progress;
 };
 
+/// The group that FractionInput::fraction_group stands for. Throws InputError if there is none.
+const FractionGroup& treated_group(const FractionInput& input);
+
 struct FractionResult {
   /// Of the beams that have images, and 0 in the air around the patient. Absent if any beam is an integrated arc or
   /// was delivered in air.
@@ -57,5 +60,14 @@ struct FractionResult {
 /// the isocentre, the patient's position and the angles that images lack enter the dose. Throws InputError, naming the
 /// beam or image, for what the method does not model or the input lacks.
 FractionResult reconstruct_fraction(const FractionInput& input);
+
+struct PredictedImage {
+  int beam = 0;
+  Volume signal;  ///< As BeamCheck::predicted, with the panel at the model's distance.
+};
+
+/// The integrated image that each treatment beam should make, over a square of `side_mm` at the isocentre. It needs a
+/// model for each beam, and no images.
+std::vector<PredictedImage> predict_images(const FractionInput& input, double side_mm, int pixels);
 
 }  // namespace epidwatch

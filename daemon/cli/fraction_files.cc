@@ -1,0 +1,250 @@
+#include "daemon/cli/fraction_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "config/beam_model_file.h"
+#include "daemon/cli/command.h"
+#include "dicom/read.h"
+#include "reconstruct/aperture.h"
+#include "reconstruct/geometry.h"
+
+namespace epidwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_kept_pixels = 16 << 20;
+constexpr auto longest_pause = std::chrono::hours(2);
+
+/// Each file once, and whether it was named by itself.
+std::map<fs::path, bool> files_in(const std::vector<std::string>& paths) {
+  std::map<fs::path, bool> files;
+  for (const fs::path path : paths) {
+    if (!fs::is_directory(path)) {
+      files[path.lexically_normal()] = true;
+      continue;
+    }
+    std::error_code error;
+    for (const auto& entry : fs::recursive_directory_iterator(path, error)) {
+      if (entry.is_regular_file()) files.emplace(entry.path().lexically_normal(), false);
+    }
+    if (error) refuse("{}: {}", path.string(), error.message());
+  }
+  return files;
+}
+
+std::optional<Time> time_of(const PortalImage& image) {
+  return image.identity.acquisition_time ? image.identity.acquisition_time : image.identity.content_time;
+}
+
+std::size_t hash_of(const std::vector<float>& pixels) {
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(pixels.data()), pixels.size() * sizeof(float)});
+}
+
+}  // namespace
+
+struct FractionFiles::Found {
+  std::map<std::string, Plan> plans;                             ///< By UID.
+  std::map<std::string, std::map<std::string, CtSlice>> series;  ///< By series UID and slice UID.
+  std::vector<Image> images;
+  std::vector<Registration> registrations;
+  std::map<std::string, Grid> planned_grids;    ///< By plan UID.
+  std::map<std::string, fs::path> patient_ids;  ///< With a file of each.
+
+  /// Fills `hu`, and returns a slice for what all of them say.
+  CtSlice take_ct(Volume& hu, std::string_view where) {
+    if (series.size() != 1) {
+      refuse("there are {} CT series {}: give one{}", series.size(), where,
+             series.empty() ? "" : ", and a CT of the day with --daily-ct");
+    }
+    std::vector<CtSlice> slices;
+    for (auto& [uid, slice] : series.begin()->second) slices.push_back(std::move(slice));
+    CtSlice described{slices[0].identity, slices[0].patient_position, slices[0].scanner};
+    hu = about(fmt::format("the CT {}", where), [&] { return stack_ct(std::move(slices)); });
+    return described;
+  }
+
+  void check_one_patient() const {
+    if (patient_ids.size() < 2) return;
+    const auto first = patient_ids.begin(), second = std::next(first);
+    refuse("{} is of patient {}, and {} of patient {}: give the files of one patient", first->second.string(),
+           first->first, second->second.string(), second->first);
+  }
+};
+
+void FractionOptions::declare(Arguments& arguments, const std::string& paths_help) {
+  arguments.add("PATH", paths, paths_help);
+  arguments.require("--model", model, "The file that 'epidwatch commission' wrote for the plan's machine and energy");
+  arguments.add("--other-model", other_model, "A second model, for a plan that uses two energies");
+  arguments.add(
+      "--daily-ct", daily_ct,
+      "A folder with a CT of the day: in the plan's frame of reference, or with a Spatial Registration to it");
+  arguments.add("--fraction-group", fraction_group, "Its number, if the plan has several and no image names one");
+}
+
+FractionFiles::Found FractionFiles::read_all(const std::vector<std::string>& paths,
+                                             const decltype(FractionInput::progress)& progress) {
+  Found found;
+  std::set<std::pair<std::string, std::size_t>> seen_images;
+  std::size_t pixels = 0, done = 0;
+  const auto files = files_in(paths);
+  for (const auto& [file, named] : files) {
+    progress("reading files", double(done++) / double(files.size()));
+    std::optional<DicomObject> object;
+    try {
+      object = read_dicom(file);
+    } catch (const OtherModalityError&) {
+      continue;
+    } catch (const InputError& error) {
+      if (!named && dynamic_cast<const NotDicomError*>(&error) != nullptr) continue;
+      refuse("{}: {}", file.string(), error.what());
+    }
+    const Identity identity = std::visit([](const auto& any) { return any.identity; }, *object);
+    if (!identity.patient_id.empty()) found.patient_ids.emplace(identity.patient_id, file);
+    if (auto* plan = std::get_if<Plan>(&*object)) {
+      found.plans[identity.sop_uid] = std::move(*plan);
+    } else if (auto* slice = std::get_if<CtSlice>(&*object)) {
+      found.series[identity.series_uid][identity.sop_uid] = std::move(*slice);
+    } else if (auto* registration = std::get_if<Registration>(&*object)) {
+      found.registrations.push_back(std::move(*registration));
+    } else if (const auto* dose = std::get_if<Dose>(&*object); dose && dose->scope.summation_type == "PLAN") {
+      for (const std::string& uid : dose->scope.plan_uids) found.planned_grids[uid] = dose->dose_gy.grid;
+    } else if (auto* image = std::get_if<PortalImage>(&*object); image && image->scope.measured) {
+      if (!seen_images.emplace(identity.sop_uid, hash_of(image->pixels)).second) continue;
+      pixels += image->pixels.size();
+      if (pixels > most_kept_pixels) image->pixels = std::vector<float>();
+      found.images.push_back({file, std::move(*image)});
+    }
+  }
+  return found;
+}
+
+FractionFiles::FractionFiles(const FractionOptions& options, decltype(FractionInput::progress) progress) {
+  models_.push_back(load_beam_model(options.model));
+  if (options.other_model) models_.push_back(load_beam_model(*options.other_model));
+  Found found = read_all(options.paths, progress);
+  found.check_one_patient();
+  if (found.plans.size() != 1) refuse("there are {} RT Plans among the paths: give one", found.plans.size());
+  plan_ = std::move(found.plans.begin()->second);
+  const CtSlice ct = found.take_ct(planning_hu_, "among the paths");
+  if (conflict(plan_.identity.frame_uid, ct.identity.frame_uid)) {
+    refuse("the CT's FrameOfReferenceUID is not the plan's: give the CT that the plan was made on");
+  }
+  if (plan_.identity.frame_uid.empty()) plan_.identity.frame_uid = ct.identity.frame_uid;
+  images_ = std::move(found.images);
+
+  input_ = {.plan = &plan_, .fraction_group = options.fraction_group, .planning_ct = {&planning_hu_, ct.scanner}};
+  input_.progress = std::move(progress);
+  for (Beam& beam : plan_.beams) {
+    if (beam.patient_position.empty()) beam.patient_position = ct.patient_position;
+    // With the wrong model, reconstruct_fraction says what differs.
+    input_.models[beam.number] = commissioned_for(models_.back(), beam) ? &models_.back() : &models_.front();
+  }
+  for (const Image& each : images_) {
+    if (input_.fraction_group == 0) input_.fraction_group = each.image.scope.fraction_group.value_or(0);
+  }
+  if (found.planned_grids.contains(plan_.identity.sop_uid)) input_.grid = found.planned_grids[plan_.identity.sop_uid];
+  if (options.daily_ct) use_daily_ct(*options.daily_ct, found);
+}
+
+void FractionFiles::use_daily_ct(const std::string& folder, const Found& planning) {
+  Found found = read_all({folder}, input_.progress);
+  found.patient_ids.insert(planning.patient_ids.begin(), planning.patient_ids.end());
+  found.check_one_patient();
+  const CtSlice ct = found.take_ct(daily_hu_, "in " + folder);
+  input_.daily_ct = CtScan{&daily_hu_, ct.scanner};
+  if (ct.identity.frame_uid == plan_.identity.frame_uid) return;
+
+  std::ranges::copy(planning.registrations, std::back_inserter(found.registrations));
+  std::map<std::string, RigidTransform> ways;
+  for (const Registration& registration : found.registrations) {
+    const auto from = [&](const std::string& frame_uid) -> std::optional<RigidTransform> {
+      const auto frame = std::ranges::find(registration.frames, frame_uid, &RegisteredFrame::frame_uid);
+      if (frame != registration.frames.end()) return frame->to_registration;
+      return frame_uid == registration.identity.frame_uid ? std::optional(RigidTransform{}) : std::nullopt;
+    };
+    const auto daily = from(ct.identity.frame_uid), planned = from(plan_.identity.frame_uid);
+    if (daily && planned) ways[registration.identity.sop_uid] = inverse(*planned) * *daily;
+  }
+  if (ways.size() != 1) {
+    refuse("the CT in {} is not in the plan's frame of reference, and {} Spatial Registrations join the two: give one",
+           folder, ways.size());
+  }
+  input_.daily_ct->to_plan = ways.begin()->second;
+}
+
+int FractionFiles::beam_of(const PortalImage& image, const FractionGroup& group) const {
+  if (conflict(image.scope.plan_uid, plan_.identity.sop_uid)) {
+    refuse("it refers to the plan {}, and the plan given is {}", image.scope.plan_uid, plan_.identity.sop_uid);
+  }
+  if (image.scope.beam) return *image.scope.beam;
+  std::vector<int> fitting;
+  const Exposure& frame = image.scope.frames.front();
+  const auto near = [](std::optional<double> stated, double planned) {
+    return !stated || std::abs(turn_deg(*stated, planned)) < 2;
+  };
+  for (const Beam& beam : plan_.beams) {
+    if (std::ranges::count(group.beams, beam.number, &PlannedBeam::number) == 0 || beam.control_points.empty())
+      continue;
+    const ControlPoint& start = beam.control_points.front();
+    if ((arc_span_deg(beam) > 0 || near(frame.gantry_deg, start.gantry_deg)) &&
+        near(frame.collimator_deg, start.collimator_deg) && near(frame.couch_deg, start.couch_deg)) {
+      fitting.push_back(beam.number);
+    }
+  }
+  if (fitting.size() != 1)
+    refuse("it has no ReferencedBeamNumber, and its angles fit {} beams of the plan", fitting.size());
+  return fitting.front();
+}
+
+FractionInput FractionFiles::input_with_images() const {
+  if (images_.empty()) refuse("there are no portal images among the paths");
+  FractionInput input = input_;
+  const FractionGroup& group = treated_group(input);
+  std::set<int> fractions;
+  std::map<Time, fs::path> times;
+  for (const auto& [file, image] : images_) {
+    const int beam = about(file.string(), [&] { return beam_of(image, group); });
+    const auto planned = std::ranges::find(plan_.beams, beam, &Beam::number);
+    if (planned != plan_.beams.end() && !planned->treatment) continue;
+    if (image.scope.fraction) fractions.insert(*image.scope.fraction);
+    if (time_of(image)) times.emplace(*time_of(image), file);
+    input.images.push_back(
+        {beam, file.string(), [&] { return image.pixels.empty() ? read_portal_image(file) : image; }});
+  }
+  if (fractions.size() > 1) refuse("the images are of the fractions {}: give those of one", fmt::join(fractions, ", "));
+  const auto pause =
+      std::ranges::adjacent_find(times, [](const auto& a, const auto& b) { return b.first - a.first > longest_pause; });
+  if (pause != times.end()) {
+    refuse("{} was taken at {}, and {} at {}: give the images of one fraction", pause->second.string(),
+           local_text(pause->first), std::next(pause)->second.string(), local_text(std::next(pause)->first));
+  }
+  std::vector<int> missing;
+  for (const PlannedBeam& beam : group.beams) {
+    if (std::ranges::count(input.images, beam.number, &BeamImage::beam) == 0) missing.push_back(beam.number);
+  }
+  if (!missing.empty())
+    refuse("there is no image of beam {}: give all of the fraction's images", fmt::join(missing, ", beam "));
+  return input;
+}
+
+std::optional<Time> FractionFiles::treatment_time() const {
+  std::optional<Time> first;
+  for (const Image& each : images_) {
+    if (const auto time = time_of(each.image); time && (!first || time < first)) first = time;
+  }
+  return first;
+}
+
+fs::path beam_image_file(const fs::path& folder, int beam, std::string_view kind) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) refuse("{}: {}", folder.string(), error.message());
+  return folder / fmt::format("beam{}-{}.nrrd", beam, kind);
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,171 @@
+#include "reconstruct/commission/commission.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reconstruct/commission/steps.h"
+#include "reconstruct/geometry.h"
+#include "reconstruct/signal.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+/// Takes from the first image what the settings leave open.
+void identify(BeamModel& model, const PortalImage& image) {
+  if (model.machine.empty()) model.machine = image.scope.machine;
+  if (model.energy_mv == 0) model.energy_mv = image.energy_mv.value_or(0);
+  if (model.sad_mm == 0) model.sad_mm = image.sad_mm.value_or(0);
+  const auto require = [](bool known, const char* attribute, const char* key) {
+    if (!known) refuse("the image lacks {}: set {} in machine.yaml", attribute, key);
+  };
+  require(!model.machine.empty(), "RadiationMachineName", "machine");
+  require(model.energy_mv > 0, "the energy (KVP)", "energy_mv");
+  require(model.sad_mm > 0, "RadiationMachineSAD", "sad_mm");
+  model.transit.sid_mm = panel_distance_mm(image, model);
+  model.transit.signal_unit = image.rescale_type;
+}
+
+Plane whole_signal(const PortalImage& image, const BeamModel& model) {
+  check_image_suits(image, model);
+  if (std::abs(panel_distance_mm(image, model) - model.transit.sid_mm) > 5) {
+    refuse("RTImageSID is {} mm, and {} mm in the first image: take all at one distance",
+           panel_distance_mm(image, model), model.transit.sid_mm);
+  }
+  const double gantry_deg = image.scope.frames.front().gantry_deg.value_or(0);
+  Plane signal = frame_signal(image, 0, model, gantry_deg, fixed_field_pixel_mm);
+  for (int frame = 1; frame < int(image.scope.frames.size()); ++frame) {
+    signal.add(frame_signal(image, frame, model, gantry_deg, fixed_field_pixel_mm));
+  }
+  return signal;
+}
+
+/// The centre of the slope on each side of a square field. Refuses a field of another size.
+Box find_edges(const Plane& signal, double field_mm) {
+  constexpr double window_mm = 5, tolerance_mm = 3;
+  const Box nominal = Box{{0, 0}, {0, 0}}.grown(field_mm / 2);
+  if (!signal.grid.box().holds(nominal)) refuse("a {} field does not fit on the panel", field_name(field_mm));
+  const double centre = central_value(signal);
+  if (!(centre > 0)) refuse("its centre shows no radiation: check the polarity and panel.dark_value in machine.yaml");
+  Box edges;
+  for (int axis = 0; axis < 2; ++axis) {
+    const Curve profile = profile_of(signal, axis);
+    for (const int side : {-1, 1}) {
+      double fall = 0, weights = 0, moment = 0;
+      for (std::size_t n = 1; n < profile.points.size(); ++n) {
+        const double at_mm = (profile.points[n - 1][0] + profile.points[n][0]) / 2;
+        const double drop = side * (profile.points[n - 1][1] - profile.points[n][1]);
+        if (std::abs(at_mm - side * field_mm / 2) > window_mm) continue;
+        fall += drop;
+        weights += drop * drop;
+        moment += drop * drop * at_mm;
+      }
+      if (fall < 0.2 * centre || std::abs(moment / weights - side * field_mm / 2) > tolerance_mm) {
+        refuse("it shows no field edge within {} mm of {} = {} mm: is it the {} field, with the panel centred?",
+               tolerance_mm, "XY"[axis], side * field_mm / 2, field_name(field_mm));
+      }
+      (side < 0 ? edges.low_mm : edges.high_mm)[axis] = moment / weights;
+    }
+  }
+  return edges;
+}
+
+/// A mirrored or turned image fits every square field, and would put each patient's dose in the wrong place.
+void check_orientation(const PortalImage& image, const BeamModel& model) {
+  const Plane signal = whole_signal(image, model);
+  const float half = signal.max() / 2;
+  Vec3 sum;
+  for (int j = 0; j < signal.grid.rows; ++j) {
+    for (int i = 0; i < signal.grid.columns; ++i) {
+      if (signal(i, j) > half) sum = sum + Vec3{signal.grid.x_mm(i), signal.grid.y_mm(j), 1};
+    }
+  }
+  const auto [cos, sin] = cos_sin(image.scope.frames.front().collimator_deg.value_or(0));
+  const double x_mm = (cos * sum.x + sin * sum.y) / sum.z, y_mm = (cos * sum.y - sin * sum.x) / sum.z;
+  if (!(std::hypot(x_mm - 30, y_mm - 20) < 4)) {
+    refuse(
+        "the field of X -20 to 80 mm and Y -10 to 50 mm has its centre at X {:.0f}, Y {:.0f} mm in the collimator's "
+        "coordinates, not at 30, 20: the image is mirrored or turned, or shows another field",
+        x_mm, y_mm);
+  }
+}
+
+void add_image(FieldData& field, const SlabImage& entry, const PortalImage& image, const BeamModel& model) {
+  double stated_mu = 0;
+  for (const Exposure& frame : image.scope.frames) stated_mu += frame.mu.value_or(0);
+  if (stated_mu > 0 && std::abs(stated_mu / entry.mu - 1) > 0.01) {
+    refuse("MetersetExposure is {} MU, and images.csv says {}", stated_mu, entry.mu);
+  }
+  MeasuredImage measured{&entry, whole_signal(image, model)};
+  measured.signal.scale(1 / (entry.mu * model.panel.ghosting.at(entry.mu, 1)));
+  const Box edges = find_edges(measured.signal, entry.field_mm);
+  if (entry.slab_mm > 0) {
+    field.slabs.push_back(std::move(measured));
+  } else {
+    field.open = std::move(measured);
+    field.edges = edges;
+  }
+}
+
+}  // namespace
+
+void FitCheck::add(double error_percent, const std::function<std::string()>& where) {
+  sum_of_squares += error_percent * error_percent;
+  ++points;
+  if (std::isnan(worst_percent) || std::abs(error_percent) <= std::abs(worst_percent)) return;
+  worst_percent = error_percent;
+  worst_at = where();
+}
+
+double FitCheck::rms_percent() const { return std::sqrt(sum_of_squares / points); }
+
+bool FitCheck::passed() const { return points > 0 && std::abs(worst_percent) <= limit_percent; }
+
+Curve profile_of(const Plane& plane, int axis) {
+  constexpr double half_width_mm = 4;
+  const PlaneGrid& grid = plane.grid;
+  const PlaneGrid band = grid.aligned(Box{{0, 0}, {0, 0}}.grown(half_width_mm));
+  const int length = axis == 0 ? grid.columns : grid.rows, width = axis == 0 ? band.rows : band.columns;
+  Curve profile;
+  for (int n = 0; n < length; ++n) {
+    double sum = 0;
+    for (int m = 0; m < width; ++m) {
+      sum += axis == 0 ? plane.at(grid.x_mm(n), band.y_mm(m)) : plane.at(band.x_mm(m), grid.y_mm(n));
+    }
+    profile.points.push_back({axis == 0 ? grid.x_mm(n) : grid.y_mm(n), sum / width});
+  }
+  return profile;
+}
+
+double central_value(const Plane& plane) { return average_onto(plane, {1, 1, 0, 0, 10}).values[0]; }
+
+std::string field_name(double field_mm) { return fmt::format("{0:g} x {0:g} cm", field_mm / 10); }
+
+Commissioning commission(const CommissioningData& data, const ImageLoader& load,
+                         const std::function<void(std::string_view)>& progress) {
+  Commissioning result{data.stated};
+  BeamModel& model = result.model;
+  progress("reading the images");
+  const std::filesystem::path& first = data.images.front().file;
+  about(first.string(), [&] { identify(model, load(first)); });
+  for (const auto& file : data.orientation_images) about(file.string(), [&] { check_orientation(load(file), model); });
+  std::vector<FieldData> fields;
+  for (const TankField& tank : data.fields) {
+    FieldData& field = fields.emplace_back(FieldData{&tank});
+    for (const SlabImage& entry : data.images) {
+      if (entry.field_mm != tank.field_mm) continue;
+      about(entry.file.string(), [&] { add_image(field, entry, load(entry.file), model); });
+    }
+    std::ranges::sort(field.slabs, {}, [](const MeasuredImage& image) { return image.entry->slab_mm; });
+  }
+
+  for (const auto& [name, step] : {std::pair{"fitting the head and the glare", &fit_head},
+                                   {"fitting transmission and scatter", &fit_transit},
+                                   {"fitting the dose kernels", &fit_dose}}) {
+    progress(name);
+    std::ranges::move(step(model, fields), std::back_inserter(result.checks));
+  }
+  return result;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/commissioning_data.h"
+#include "model/portal_image.h"
+
+namespace epidwatch {
+
+struct FitPoint {
+  double x = 0, measured = 0, fitted = 0;
+};
+
+struct FitSeries {
+  std::string label;
+  std::vector<FitPoint> points;
+};
+
+struct FitPlot {
+  std::string title, x_label, y_label;
+  std::vector<FitSeries> series;
+};
+
+/// How well the model gives back one kind of measurement.
+struct FitCheck {
+  std::string name, measure;  ///< `measure` says of what the percentages are.
+  double limit_percent = 0;
+  double worst_percent = 0;  ///< Fitted less measured.
+  std::string worst_at;
+  double sum_of_squares = 0;
+  int points = 0;
+  std::vector<FitPlot> plots;
+
+  /// `where` is only called for the worst so far.
+  void add(double error_percent, const std::function<std::string()>& where);
+  double rms_percent() const;
+  bool passed() const;
+};
+
+struct Commissioning {
+  BeamModel model;  ///< Not to be used unless all checks passed.
+  std::vector<FitCheck> checks;
+};
+
+using ImageLoader = std::function<PortalImage(const std::filesystem::path&)>;
+
+/// Fits the head, the panel and the dose kernels in turn, and names each step to `progress`. Throws InputError, naming
+/// the file, for an image that is not what the data say it is.
+Commissioning commission(const CommissioningData& data, const ImageLoader& load,
+                         const std::function<void(std::string_view step)>& progress);
+
+/// A page that needs no other file.
+std::string commissioning_report(const Commissioning& result);
+
+}  // namespace epidwatch

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reconstruct/commission/steps.h"
+#include "reconstruct/head.h"
+#include "reconstruct/least_squares.h"
+#include "reconstruct/transit.h"
+#include "volume/error.h"
+
+// Glare and extra-focal radiation both add tails to an image, and both make its centre grow with the field. Only the
+// second gives dose, and the in-air output factors tell them apart.
+
+namespace epidwatch {
+namespace {
+
+constexpr double knot_mm = 20;
+
+Plane field_fluence(const BeamModel& model, const FieldData& field) {
+  const auto& [low, high] = field.edges;
+  const Aperture aperture{1, {.positions_mm = {{low[0], high[0]}, {low[1], high[1]}}}};
+  return planned_fluence(model, {.collimators = {{0}, {1}}}, {&aperture, 1}, field.open.signal.grid);
+}
+
+void start(BeamModel& model, std::span<const FieldData> fields) {
+  HeadModel& head = model.head;
+  const double centre = central_value(fields.back().open.signal);
+  for (int knot = 0; knot * knot_mm < fields.back().tank->field_mm * 0.7 + knot_mm; ++knot) {
+    head.signal_per_mu.points.push_back({knot * knot_mm, 0.92 * centre});
+  }
+  head.penumbra_mm = {1.2, 1.2};
+  head.extra_focal = {{8, 0.04}, {25, 0.04}};
+  model.transit.glare = {{2, 0.01}, {5, 0.01}, {11, 0.02}, {24, 0.03}, {50, 0.03}, {105, 0.03}};
+}
+
+std::vector<Parameter> parameters_of(BeamModel& model, double centre) {
+  HeadModel& head = model.head;
+  std::vector<Parameter> parameters{{&head.extra_focal_distance_mm, 40, 160, 0.5}};
+  for (auto& point : head.signal_per_mu.points)
+    parameters.push_back({&point[1], 0.05 * centre, 3 * centre, 0.01 * centre});
+  for (double& sigma_mm : head.penumbra_mm) parameters.push_back({&sigma_mm, 0.2, 5, 0.01});
+  for (double& distance_mm : head.jaw_distance_mm) parameters.push_back({&distance_mm, 220, 600, 1});
+  for (Gaussian& source : head.extra_focal) {
+    parameters.push_back({&source.sigma_mm, 3, 60, 0.05});
+    parameters.push_back({&source.weight, 0, 0.2, 0.002});
+  }
+  for (Gaussian& term : model.transit.glare) parameters.push_back({&term.weight, 0, 0.14, 0.002});
+  return parameters;
+}
+
+/// Fitted over measured for each field, less 1. The tables' normalisation does not matter.
+std::vector<double> output_errors(std::span<const FieldData> fields, std::vector<double> outputs) {
+  double mean = 0;
+  for (std::size_t n = 0; n < fields.size(); ++n) {
+    outputs[n] /= fields[n].tank->in_air_output;
+    mean += outputs[n] / double(fields.size());
+  }
+  for (double& output : outputs) output = output / mean - 1;
+  return outputs;
+}
+
+/// Each is a difference over the size that it may be expected to have.
+Residuals residuals_of(const BeamModel& model, std::span<const FieldData> fields) {
+  Residuals residuals;
+  std::vector<double> outputs;
+  for (const FieldData& field : fields) {
+    const Plane fluence = field_fluence(model, field);
+    outputs.push_back(central_value(fluence));
+    Plane error = add_panel_response(model, fluence);
+    error.add(field.open.signal, -1);
+    const double centre = central_value(field.open.signal);
+    for (const float value : average_onto(error, scatter_grid(error.grid)).values)
+      residuals.push_back(value / centre / 0.003);
+    for (int axis = 0; axis < 2; ++axis) {
+      for (const auto& point : profile_of(error, axis).points) residuals.push_back(point[1] / centre / 0.003);
+    }
+  }
+  for (const double error : output_errors(fields, outputs)) residuals.push_back(error / 0.0003);
+
+  // Where the data say little, the profile stays smooth and the head keeps a usual shape.
+  const HeadModel &head = model.head, usual;
+  const auto& knots = head.signal_per_mu.points;
+  for (std::size_t n = 2; n < knots.size(); ++n) {
+    residuals.push_back((knots[n - 2][1] - 2 * knots[n - 1][1] + knots[n][1]) / knots[0][1] / 0.01);
+  }
+  residuals.push_back((head.extra_focal_distance_mm - usual.extra_focal_distance_mm) / 30);
+  for (int axis = 0; axis < 2; ++axis)
+    residuals.push_back((head.jaw_distance_mm[axis] - usual.jaw_distance_mm[axis]) / 80);
+  return residuals;
+}
+
+FitCheck check_images(const BeamModel& model, std::span<const FieldData> fields) {
+  FitCheck check{"Open images", "of the image's centre, in blocks of 8 mm away from the field's edges", 3};
+  check.plots = {{"Open images along X", "X at the isocentre (mm)", "Signal per MU"},
+                 {"Open images along Y", "Y at the isocentre (mm)", "Signal per MU"}};
+  for (const FieldData& field : fields) {
+    const Plane& measured = field.open.signal;
+    const Plane fitted = add_panel_response(model, field_fluence(model, field));
+    for (int axis = 0; axis < 2; ++axis) {
+      FitSeries& series = check.plots[axis].series.emplace_back(FitSeries{field_name(field.tank->field_mm)});
+      const Curve line = profile_of(fitted, axis);
+      for (const auto& [at_mm, value] : profile_of(measured, axis).points)
+        series.points.push_back({at_mm, value, line.at(at_mm)});
+    }
+    Plane error = fitted;
+    error.add(measured, -1);
+    error = average_onto(error, scatter_grid(error.grid));
+    error.scale(100 / central_value(measured));
+    for (int j = 0; j < error.grid.rows; ++j) {
+      for (int i = 0; i < error.grid.columns; ++i) {
+        const double x = error.grid.x_mm(i), y = error.grid.y_mm(j);
+        if (field.edges.grown(8).holds(x, y) && !field.edges.grown(-8).holds(x, y)) continue;
+        check.add(error(i, j), [&] {
+          return fmt::format("{} at X {:.0f}, Y {:.0f} mm", field.open.entry->file.filename().string(), x, y);
+        });
+      }
+    }
+  }
+  return check;
+}
+
+FitCheck check_outputs(const BeamModel& model, std::span<const FieldData> fields) {
+  FitCheck check{"In-air output factors", "of each factor", 1};
+  std::vector<double> outputs;
+  for (const FieldData& field : fields) outputs.push_back(central_value(field_fluence(model, field)));
+  const std::vector<double> errors = output_errors(fields, outputs);
+  FitSeries series{"In air"};
+  for (std::size_t n = 0; n < fields.size(); ++n) {
+    const TankField& tank = *fields[n].tank;
+    series.points.push_back({tank.field_mm / 10, tank.in_air_output, tank.in_air_output * (1 + errors[n])});
+    check.add(100 * errors[n], [&] { return fmt::format("output_factors.csv, {}", field_name(tank.field_mm)); });
+  }
+  check.plots = {{"In-air output factors", "Side of the field (cm)", "Output factor", {series}}};
+  return check;
+}
+
+}  // namespace
+
+std::vector<FitCheck> fit_head(BeamModel& model, std::span<const FieldData> fields) {
+  start(model, fields);
+  const double centre = central_value(fields.back().open.signal);
+  fit(
+      model, [&](BeamModel& trial) { return parameters_of(trial, centre); },
+      [&](const BeamModel& trial) { return residuals_of(trial, fields); }, {.rounds = 20, .least_gain = 0.01});
+  return {check_images(model, fields), check_outputs(model, fields)};
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,121 @@
+#include "reconstruct/commission/water.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reconstruct/dose_engine.h"
+#include "reconstruct/transit.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+double slope_at(const Curve& curve, double x) { return std::abs(curve.at(x + 1.5) - curve.at(x - 1.5)) / 3; }
+
+/// Scans at finer steps than this are thinned, so that they weigh the same as others.
+std::vector<std::array<double, 2>> thinned(const Curve& curve) {
+  constexpr double least_step_mm = 1.9;
+  std::vector<std::array<double, 2>> points;
+  for (const auto& point : curve.points) {
+    if (points.empty() || point[0] - points.back()[0] >= least_step_mm) points.push_back(point);
+  }
+  return points;
+}
+
+double axis_gy_per_mu(const TankField& tank, double depth_mm) {
+  return tank.gy_per_mu_at_100_mm * tank.depth_dose.at(depth_mm) / tank.depth_dose.at(100);
+}
+
+WaterCase in_tank(WaterMeasurement kind, const TankField& tank, const Plane& fluence) {
+  return {kind, tank.field_mm, fluence, 0, tank.depth_dose.points.back()[0] + 50};
+}
+
+WaterCase depth_dose_case(const TankField& tank, const Plane& fluence) {
+  WaterCase water = in_tank(WaterMeasurement::depth_dose, tank, fluence);
+  water.series = {field_name(tank.field_mm)};
+  for (const auto& [depth_mm, dose] : thinned(tank.depth_dose)) {
+    if (depth_mm < 3) continue;  // No chamber is exact there, and the patient is not judged there.
+    const double gy = axis_gy_per_mu(tank, depth_mm);
+    water.points.push_back({{0, 0, depth_mm}, depth_mm, gy, gy, slope_at(tank.depth_dose, depth_mm) / dose});
+  }
+  return water;
+}
+
+WaterCase profile_case(const TankField& tank, const Plane& fluence, int axis, double sad_mm) {
+  WaterCase water = in_tank(axis == 0 ? WaterMeasurement::crossline : WaterMeasurement::inline_profile, tank, fluence);
+  const Box seen = fluence.grid.box().grown(-8);
+  for (const auto& [depth_mm, dose] : tank.profiles[axis]) {
+    const double gy = axis_gy_per_mu(tank, depth_mm), centre = dose.at(0), scale = sad_mm / (sad_mm + depth_mm);
+    for (const auto& [at_mm, value] : thinned(dose)) {
+      Vec3 position_mm{0, 0, depth_mm};
+      position_mm[axis] = at_mm;
+      if (!seen.holds(scale * position_mm.x, scale * position_mm.y)) continue;
+      water.points.push_back(
+          {position_mm, at_mm, gy * value / centre, gy, slope_at(dose, at_mm) / centre, int(water.series.size())});
+    }
+    water.series.push_back(fmt::format("{:g} mm deep", depth_mm));
+  }
+  return water;
+}
+
+Anatomy block_of_water(double surface_mm, double thickness_mm) {
+  constexpr int across = 20;
+  constexpr double voxel_mm = 25, first_mm = -(across - 1) * voxel_mm / 2;
+  const int planes = int(std::ceil(thickness_mm));
+  const double plane_mm = thickness_mm / planes;
+  const Grid grid({first_mm, first_mm, surface_mm + plane_mm / 2}, {across, across, planes},
+                  {voxel_mm, voxel_mm, plane_mm});
+  return Anatomy({grid, std::vector<float>(grid.voxels(), 1)});
+}
+
+/// Holds the points, with a plane at each of their depths.
+Grid grid_through(const std::vector<WaterPoint>& points) {
+  Box box;
+  std::vector<double> depths_mm;
+  for (const WaterPoint& point : points) {
+    box.include(point.position_mm.x, point.position_mm.y);
+    depths_mm.push_back(point.position_mm.z);
+  }
+  std::ranges::sort(depths_mm);
+  depths_mm.erase(std::unique(depths_mm.begin(), depths_mm.end()), depths_mm.end());
+  constexpr double step_mm = 0.5;
+  const auto count = [&](int a) { return int(std::ceil((box.high_mm[a] - box.low_mm[a]) / step_mm)) + 1; };
+  return Grid::of_planes({box.low_mm[0], box.low_mm[1], 0}, {count(0), count(1)}, {step_mm, step_mm}, depths_mm);
+}
+
+}  // namespace
+
+std::vector<WaterCase> water_cases(const BeamModel& model, std::span<const FieldData> fields) {
+  std::vector<WaterCase> cases;
+  for (const FieldData& field : fields) {
+    const Plane fluence = remove_panel_response(model, field.open.signal);
+    cases.push_back(depth_dose_case(*field.tank, fluence));
+    for (int axis = 0; axis < 2; ++axis) cases.push_back(profile_case(*field.tank, fluence, axis, model.sad_mm));
+    for (const MeasuredImage& slab : field.slabs) {
+      const SlabImage& entry = *slab.entry;
+      if (!entry.isocentre_gy) continue;
+      const double gy = *entry.isocentre_gy / entry.mu;
+      cases.push_back({WaterMeasurement::slab_dose,
+                       entry.field_mm,
+                       fluence,
+                       -entry.slab_mm / 2,
+                       entry.slab_mm,
+                       {field_name(entry.field_mm)},
+                       {{{}, entry.slab_mm / 10, gy, gy}}});
+    }
+  }
+  std::erase_if(cases, [](const WaterCase& water) { return water.points.empty(); });
+  return cases;
+}
+
+void calculate_by_cone(WaterCase& water, const BeamModel& model) {
+  const IncidentBeam beam{{{.shift_mm = {0, 0, -model.sad_mm}}, model.sad_mm}, water.fluence, &model.dose};
+  const auto doses =
+      dose_by_cone(beam, block_of_water(water.surface_mm, water.thickness_mm), grid_through(water.points));
+  for (WaterPoint& point : water.points) {
+    point.by_cone.clear();
+    for (const Volume& dose : doses) point.by_cone.push_back(value_at(dose, point.position_mm).value());
+  }
+}
+
+}  // namespace epidwatch

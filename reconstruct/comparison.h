@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reconstruct/plane.h"
+
+namespace epidwatch {
+
+/// A measured image and its prediction, in pixels of 4 mm, which average the noise away.
+class Comparison {
+ public:
+  Comparison(const Plane& measured, const Plane& predicted, const Plane& predicted_in_air);
+
+  const Plane& measured() const { return measured_; }
+
+  const Plane& predicted() const { return predicted_; }
+
+  /// The pixels of the planned field where the fluence is flat enough that a millimetre does not matter. They are at
+  /// least half of the field, and there are none only if nothing is planned.
+  const std::vector<std::size_t>& interior() const { return interior_; }
+
+  /// The pixels of the planned and the measured field, with their edges.
+  const std::vector<std::size_t>& field() const { return field_; }
+
+  /// The mean prediction in the interior.
+  double level() const { return level_; }
+
+  /// Measured over predicted, in the interior.
+  double median_ratio() const;
+  /// The part of the interior, 0 to 1, where measured differs from `gain` times predicted by more than 3%.
+  double area_off(double gain = 1) const;
+  /// Whether the image looks like `part` of the beam with no patient in it, both in level and in shape. Nothing if
+  /// the patient would have made too little difference.
+  std::optional<bool> in_air(double part) const;
+
+ private:
+  Plane measured_, predicted_, in_air_;
+  std::vector<std::size_t> interior_, field_;
+  double level_ = 0;
+};
+
+/// 0 for no values.
+double median(std::vector<double> values);
+
+}  // namespace epidwatch

@@ -1,0 +1,135 @@
+"""Commissions a model on the simulated data set, reconstructs each of its fractions, and prints Markdown tables.
+
+The dose is compared with the true one at global 2%/2 mm, above 10% and inside the body less 5 mm. The true anatomy
+is given as the CT of the day where it changed. The images and the probable cause are judged on the planning CT.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from bench_pairs import Dose, write_nrrd
+from scipy import ndimage
+
+PROGRAM = Path(os.environ.get("EPIDWATCH", Path(__file__).resolve().parent.parent / "build" / "epidwatch"))
+
+
+def epidwatch(*arguments: object) -> Any:
+    done = subprocess.run([PROGRAM, *map(str, arguments), "--json"], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout)
+
+
+def write_body_mask(ct_folder: Path, path: Path) -> None:
+    """The body less 5 mm, with its lungs and cavities."""
+    slices = sorted(map(pydicom.dcmread, ct_folder.iterdir()), key=lambda each: float(each.ImagePositionPatient[2]))
+    hu = np.array([each.pixel_array * float(each.RescaleSlope) + float(each.RescaleIntercept) for each in slices])
+    origin = np.array(slices[0].ImagePositionPatient, dtype=float)
+    steps = [*map(float, slices[0].PixelSpacing[::-1]), float(slices[1].ImagePositionPatient[2]) - origin[2]]
+    body = np.array([ndimage.binary_fill_holes(plane > -500) for plane in hu])
+    depth_mm = ndimage.distance_transform_edt(body, sampling=steps[::-1]) - min(steps) / 2
+    write_nrrd(path, Dose((depth_mm >= 5).astype(np.float32), np.diag(steps), origin))
+
+
+@dataclass
+class Fraction:
+    case: Path
+    number: int
+    change: str
+    model: Path
+    scratch: Path
+
+    def truth(self, suffix: str) -> Path:
+        return self.case / "truth" / f"fx{self.number:02}_{suffix}"
+
+    def reconstruct(self, *options: object) -> Any:
+        images = self.case / "fractions" / f"fx{self.number:02}"
+        out = ["--out", self.scratch / "dose.dcm", "--images", self.scratch]
+        return epidwatch("reconstruct", "--model", self.model, *out, *options, self.case / "planning", images)
+
+    def worst_2d_pass_rate(self, result: Any) -> float:
+        def rate(beam: int) -> float:
+            pair = (self.scratch / f"beam{beam}-{kind}.nrrd" for kind in ("predicted", "measured"))
+            return float(epidwatch("gamma", *pair)["pass_rate"])
+
+        return min(rate(beam["beam"]) for beam in result["beams"])
+
+    def against_truth(self) -> tuple[float, float]:
+        """The pass rate, and the error of the PTV's mean dose in percent, of the last reconstruction."""
+        dose, true_dose, mask = self.scratch / "dose.dcm", self.truth("dose.dcm"), self.scratch / "body.nrrd"
+        write_body_mask(self.truth("ct") if self.truth("ct").exists() else self.case / "planning" / "ct", mask)
+        gamma = epidwatch("gamma", true_dose, dose, "--dose", 2, "--dta", 2, "--mask", mask)
+
+        def ptv_mean(path: Path) -> float:
+            structures = epidwatch("dvh", path, self.case / "planning" / "rtstruct.dcm")
+            return next(float(each["dmean_gy"]) for each in structures if each["name"] == "PTV")
+
+        return gamma["pass_rate"], 100 * (ptv_mean(dose) / ptv_mean(true_dose) - 1)
+
+
+def fractions_of(data: Path, model: Path, scratch: Path) -> list[Fraction]:
+    return [
+        Fraction(case, int(row["fraction"]), row["what_was_changed"], model, scratch)
+        for case in sorted((data / "cases").iterdir())
+        for row in csv.DictReader((case / "truth" / "truth.csv").read_text().splitlines())
+        if row["fraction"].isdigit()
+    ]
+
+
+def estimate(cause: Any) -> str:
+    details = {
+        "output": lambda: f"{cause['output_percent']:+.1f}%",
+        "leaves": lambda: f"{cause['bank']} {cause['leaf_offset_mm']:+.1f} mm",
+        "set-up": lambda: "({:.1f}, {:.1f}, {:.1f}) mm".format(*cause["shift_mm"]),
+        "interrupted beam": lambda: str(cause["beam"]),
+    }
+    return f"{cause['cause']} {details.get(cause['cause'], str)()}".strip()
+
+
+def row_of(fraction: Fraction) -> list[str]:
+    result = fraction.reconstruct()
+    images = [
+        f"{max((beam['median_diff_percent'] for beam in result['beams']), key=abs):+.1f}%",
+        f"{fraction.worst_2d_pass_rate(result):.1f}%",
+        f"{max(beam['area_off_percent'] for beam in result['beams']):.0f}%",
+        estimate(result["probable_cause"]),
+    ]
+    if fraction.truth("ct").exists():
+        fraction.reconstruct("--daily-ct", fraction.truth("ct"))
+    # A shifted patient's true dose moves with the patient, so it is not in the coordinates of the reconstruction.
+    dose = ["", ""] if "set up" in fraction.change else "{:.2f}% {:+.2f}%".format(*fraction.against_truth()).split()
+    return [f"{fraction.case.name} {fraction.number}", fraction.change, *dose, *images]
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the epid-truth folder")
+    parser.add_argument("--model", type=Path, help="use this model, and do not commission one")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        model = options.model or Path(folder) / "model.yaml"
+        if not options.model:
+            epidwatch("commission", options.data / "commissioning", "--out", model)
+        headings = ["fraction", "change", "2%/2 mm", "PTV mean", "median signal", "2D 3%/3 mm", "area off", "cause"]
+        print_row(headings)
+        print_row(["---"] * len(headings))
+        for fraction in fractions_of(options.data, model, Path(folder)):
+            print_row(row_of(fraction))
+
+
+if __name__ == "__main__":
+    main()

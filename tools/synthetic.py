@@ -31,7 +31,8 @@ X_MM, Y_MM, Z_MM = np.arange(-140, 141, 4.0), np.arange(-104, 105, 4.0), np.aran
 
 def item(**attributes: Any) -> Dataset:
     result = Dataset()
-    result.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(result, keyword, value)
     return result
 
 
@@ -140,8 +141,8 @@ class Course:
             **stamp("InstanceCreation", time),
         )
         if modality != "RTRECORD":
-            dataset.update({"FrameOfReferenceUID": self.frame_uid, "PositionReferenceIndicator": ""})
-        dataset.update(attributes)
+            dataset.update(item(FrameOfReferenceUID=self.frame_uid, PositionReferenceIndicator=""))
+        dataset.update(item(**attributes))
         dataset.file_meta = FileMetaDataset()
         dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
         return dataset
@@ -210,7 +211,7 @@ class Course:
                 )
                 for index in (0, 1)
             ]
-            points[0].update({**self._setup(beam), "NominalBeamEnergyUnit": "MV"})
+            points[0].update(item(**self._setup(beam), NominalBeamEnergyUnit="MV"))
             beams.append(
                 item(
                     ReferencedBeamNumber=beam,

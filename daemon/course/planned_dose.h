@@ -22,8 +22,7 @@ struct PlannedSum {
 
 /// For each fraction group. A total is preferred to beam doses. Doses that contradict others are added to `holds`,
 /// and the group then has no reference until a person has chosen.
-std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Objects& doses,
-                                                std::vector<Hold>& holds);
+std::map<int, PlannedSum> choose_planned_doses(const PlanOutline& plan, const Objects& doses, std::vector<Hold>& holds);
 
 std::set<int> beams_of(const FractionGroup& group);
 

@@ -11,6 +11,8 @@ namespace {
 /// Scanners round positions to as little as one decimal.
 constexpr double rounding_mm = 0.101;
 
+bool same_place(double a_mm, double b_mm) { return std::abs(a_mm - b_mm) < 0.01; }
+
 void check_same_scan(const CtSlice& first, const CtSlice& slice) {
   const Identity &a = first.identity, &b = slice.identity;
   if (conflict(a.series_uid, b.series_uid) || conflict(a.frame_uid, b.frame_uid) ||
@@ -36,28 +38,15 @@ void check_same_scan(const CtSlice& first, const CtSlice& slice) {
   }
 }
 
-/// A scan may change its spacing for a stretch. A wide gap that is not one of three in a row is a hole.
 void check_gaps(const Grid& plane, const std::vector<double>& offsets_mm) {
-  const auto z_mm = [&](std::size_t k) { return plane.to_patient()({0, 0, offsets_mm[k]}).z; };
-  std::vector<double> gaps_mm;
-  for (std::size_t k = 1; k < offsets_mm.size(); ++k) {
-    gaps_mm.push_back(offsets_mm[k] - offsets_mm[k - 1]);
-    if (gaps_mm.back() < 0.01)
-      refuse("two CT slices lie at z = {:g} mm; remove the duplicate, or give one phase", z_mm(k));
+  const auto z_mm = [&](double offset_mm) { return plane.to_patient()({0, 0, offset_mm}).z; };
+  if (const auto twin = std::ranges::adjacent_find(offsets_mm, same_place); twin != offsets_mm.end()) {
+    refuse("two CT slices lie at z = {:g} mm; remove the duplicate, or give one phase", z_mm(*twin));
   }
-  const std::size_t stretch = std::min<std::size_t>(3, gaps_mm.size());
-  std::vector<double> usual_mm(gaps_mm.size());
-  for (std::size_t start = 0; start + stretch <= gaps_mm.size(); ++start) {
-    const double narrowest_mm = *std::min_element(gaps_mm.begin() + start, gaps_mm.begin() + start + stretch);
-    for (std::size_t k = start; k < start + stretch; ++k) usual_mm[k] = std::max(usual_mm[k], narrowest_mm);
-  }
-  for (std::size_t k = 0; k < gaps_mm.size(); ++k) {
-    if (gaps_mm[k] > 1.6 * usual_mm[k]) {
-      refuse(
-          "CT slices are missing between z = {:g} and {:g} mm, where the others are {:g} mm apart; send the whole "
-          "series",
-          z_mm(k), z_mm(k + 1), usual_mm[k]);
-    }
+  if (const auto hole = first_hole(offsets_mm)) {
+    refuse(
+        "CT slices are missing between z = {:g} and {:g} mm, where the others are {:g} mm apart; send the whole series",
+        z_mm(hole->from_mm), z_mm(hole->to_mm), hole->usual_gap_mm);
   }
 }
 
@@ -73,6 +62,23 @@ std::vector<double> evened(const std::vector<double>& offsets_mm) {
 }
 
 }  // namespace
+
+std::optional<CtHole> first_hole(std::vector<double> positions_mm) {
+  positions_mm.erase(std::ranges::unique(positions_mm, same_place).begin(), positions_mm.end());
+  if (positions_mm.size() < 2) return {};
+  std::vector<double> gaps_mm;
+  for (std::size_t k = 1; k < positions_mm.size(); ++k) gaps_mm.push_back(positions_mm[k] - positions_mm[k - 1]);
+  const std::size_t stretch = std::min<std::size_t>(3, gaps_mm.size());
+  std::vector<double> usual_mm(gaps_mm.size());
+  for (std::size_t start = 0; start + stretch <= gaps_mm.size(); ++start) {
+    const double narrowest_mm = *std::min_element(gaps_mm.begin() + start, gaps_mm.begin() + start + stretch);
+    for (std::size_t k = start; k < start + stretch; ++k) usual_mm[k] = std::max(usual_mm[k], narrowest_mm);
+  }
+  for (std::size_t k = 0; k < gaps_mm.size(); ++k) {
+    if (gaps_mm[k] > 1.6 * usual_mm[k]) return CtHole{positions_mm[k], positions_mm[k + 1], usual_mm[k]};
+  }
+  return {};
+}
 
 Volume stack_ct(std::vector<CtSlice> slices) {
   if (slices.size() < 2) refuse("the CT has {} slice; send the whole series", slices.empty() ? "no" : "only one");

@@ -25,14 +25,7 @@ std::vector<double> slice_positions_mm(const Objects& series) {
   return positions;
 }
 
-bool is_whole(const Objects& series) {
-  const std::vector<double> at = slice_positions_mm(series);
-  for (std::size_t k = 1; k < at.size(); ++k) {
-    const double before = k > 1 ? at[k - 1] - at[k - 2] : 0, after = k + 1 < at.size() ? at[k + 1] - at[k] : 0;
-    if (at.size() > 2 && at[k] - at[k - 1] > 1.5 * std::max(before, after)) return false;
-  }
-  return at.size() > 1;
-}
+bool is_whole(const Objects& series) { return series.size() > 1 && !first_hole(slice_positions_mm(series)); }
 
 bool reaches(const Objects& series, const StructureSetFacts& contours) {
   const std::vector<double> at = slice_positions_mm(series);

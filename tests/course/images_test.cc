@@ -74,6 +74,7 @@ TEST(Images, ChooseTheirCt) {
       {"none", no_ct, "1 incomplete", "missing: the planning CT"},
       {"not the one contoured", no_ct + scan("other", day(0)), "1 incomplete", "missing: the planning CT"},
       {"a hole", with_slices({0, 3, 9, 12}), "1 incomplete", "slices of the planning CT"},
+      {"two holes in a row", with_slices({-6, -3, 0, 6, 12, 15, 18}), "1 incomplete", "slices of the planning CT"},
       {"short of the contours", with_slices({0, 3, 6}), "1 incomplete", "slices of the planning CT"},
       {"a change of spacing", with_slices({0, 1, 2, 3, 6, 9, 12}), "1 pass"},
       {"of the day", treated + scan("cbct", day(1, -5)), "1 pass", "on the CT of the day"},

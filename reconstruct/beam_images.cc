@@ -108,8 +108,8 @@ void BeamImages::add(const PortalImage& image) {
   }
 }
 
-std::vector<View> BeamImages::views() const {
-  std::vector<View> views;
+std::vector<BeamView> BeamImages::views() const {
+  std::vector<BeamView> views;
   for (const auto& [steps, sum] : sums_) views.emplace_back(sum.first).gantry_deg += sum.weighted_turn_deg / sum.weight;
   return views;
 }

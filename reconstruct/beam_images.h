@@ -12,7 +12,7 @@
 namespace epidwatch {
 
 /// The sum of the frames that were taken from one direction.
-struct View {
+struct BeamView {
   double gantry_deg = 0, couch_deg = 0, sid_mm = 0;
   Plane signal;
 };
@@ -32,7 +32,7 @@ class BeamImages {
   bool is_arc() const { return is_arc_; }
 
   /// Ascending in gantry angle. Frames within 2 degrees share a view.
-  std::vector<View> views() const;
+  std::vector<BeamView> views() const;
   /// The median angle between neighbouring views. 0 for a single one.
   double view_spacing_deg() const;
   /// Whether the gantry turned further within a frame than a dose calculation from one direction allows.
@@ -42,7 +42,7 @@ class BeamImages {
 
  private:
   struct Sum {
-    View first;  ///< With the signal of all its frames.
+    BeamView first;  ///< With the signal of all its frames.
     double weight = 0, weighted_turn_deg = 0;
   };
 

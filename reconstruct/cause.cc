@@ -132,7 +132,7 @@ std::optional<ProbableCause> setup(std::span<const WhatIf> sectors, const Misfit
 
 /// The thickness of water that would make the difference where the sector is furthest off.
 ProbableCause anatomy(const ImageCheck& check, const WhatIf& worst, double gain) {
-  const Comparison& comparison = worst.comparison();
+  const BeamComparison& comparison = worst.comparison();
   std::vector<double> changes;
   for (const std::size_t i : comparison.interior()) {
     const double ratio = comparison.measured().values[i] / comparison.predicted().values[i] / gain;

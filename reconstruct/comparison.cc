@@ -40,7 +40,7 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-Comparison::Comparison(const Plane& measured, const Plane& predicted, const Plane& predicted_in_air)
+BeamComparison::BeamComparison(const Plane& measured, const Plane& predicted, const Plane& predicted_in_air)
     : measured_(average_onto(measured, measured.grid.coarsened(pixel_mm))),
       predicted_(average_onto(predicted, measured_.grid)),
       in_air_(average_onto(predicted_in_air, measured_.grid)) {
@@ -61,16 +61,16 @@ Comparison::Comparison(const Plane& measured, const Plane& predicted, const Plan
   }
 }
 
-double Comparison::median_ratio() const { return median(ratios(measured_, predicted_, interior_)); }
+double BeamComparison::median_ratio() const { return median(ratios(measured_, predicted_, interior_)); }
 
-double Comparison::area_off(double gain) const {
+double BeamComparison::area_off(double gain) const {
   if (interior_.empty()) return 1;
   const auto off = std::ranges::count_if(ratios(measured_, predicted_, interior_),
                                          [&](double ratio) { return std::abs(ratio / gain - 1) > 0.03; });
   return double(off) / double(interior_.size());
 }
 
-std::optional<bool> Comparison::in_air(double part) const {
+std::optional<bool> BeamComparison::in_air(double part) const {
   std::vector<std::size_t> shaded = interior_;
   std::erase_if(shaded, [&](std::size_t i) { return predicted_.values[i] > 0.8F * in_air_.values[i]; });
   if (shaded.size() < 4 || shaded.size() * 20 < interior_.size()) return std::nullopt;

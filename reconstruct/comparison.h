@@ -8,9 +8,9 @@
 namespace epidwatch {
 
 /// A measured image and its prediction, in pixels of 4 mm, which average the noise away.
-class Comparison {
+class BeamComparison {
  public:
-  Comparison(const Plane& measured, const Plane& predicted, const Plane& predicted_in_air);
+  BeamComparison(const Plane& measured, const Plane& predicted, const Plane& predicted_in_air);
 
   const Plane& measured() const { return measured_; }
 

@@ -89,10 +89,10 @@ void compare_images(std::span<const Sector> sectors, BeamCheck& check) {
     check.off_panel = check.off_panel || sector.off_panel;
     check.beyond_ct = check.beyond_ct || sector.beyond_ct;
     if (!is_substantial(sector, sectors)) continue;
-    const Comparison part(sector.measured, sector.predicted, sector.predicted_in_air);
+    const BeamComparison part(sector.measured, sector.predicted, sector.predicted_in_air);
     check.area_off_percent = std::max(check.area_off_percent, 100 * part.area_off());
   }
-  const Comparison whole(measured, predicted, in_air);
+  const BeamComparison whole(measured, predicted, in_air);
   check.median_diff_percent = 100 * (whole.median_ratio() - 1);
   check.in_air = whole.in_air(check.confirmed_part.value_or(1));
   check.measured = as_volume(measured);

@@ -16,7 +16,7 @@ namespace {
 constexpr double sector_deg = 45, unmeasured_step_deg = 4;
 constexpr double field_part = 0.06, field_margin_mm = 8;
 
-Direction direction_of(const Beam& beam, const BeamModel& model, const Anatomy& anatomy, const View& view) {
+Direction direction_of(const Beam& beam, const BeamModel& model, const Anatomy& anatomy, const BeamView& view) {
   const BeamGeometry geometry =
       beam_geometry(beam.patient_position, *beam.isocentre_mm, view.gantry_deg, view.couch_deg, model.sad_mm);
   return {view.gantry_deg, {&anatomy, geometry, view.sid_mm, model.couch_mm.at_angle(view.gantry_deg)}};
@@ -40,7 +40,7 @@ std::vector<Direction> unmeasured_directions(const Beam& beam, const BeamModel& 
       mu += each.mu;
       weighted_turn_deg += each.mu * turn_deg(first.gantry_deg, each.point.gantry_deg);
     }
-    const View view{first.gantry_deg + weighted_turn_deg / mu, first.couch_deg, sid_mm};
+    const BeamView view{first.gantry_deg + weighted_turn_deg / mu, first.couch_deg, sid_mm};
     directions.emplace_back(direction_of(beam, model, anatomy, view)).apertures = std::move(group);
   }
   return directions;
@@ -126,17 +126,17 @@ Sector planned_sector(const Beam& beam, double mu, const BeamModel& model, const
 std::vector<Sector> make_sectors(const BeamImages& images, const Anatomy& anatomy, BeamCheck& check) {
   const Beam& beam = images.beam();
   const BeamModel& model = images.model();
-  std::vector<View> views = images.views();
+  std::vector<BeamView> views = images.views();
   const PlaneGrid grid = views.front().signal.grid;
   const double sid_mm = views.front().sid_mm;
   if (check.integrated_arc) {
     Sector whole = planned_sector(beam, check.planned_mu, model, anatomy, grid, sid_mm);
-    for (const View& view : views) whole.measured.add(average_onto(view.signal, grid));
+    for (const BeamView& view : views) whole.measured.add(average_onto(view.signal, grid));
     return {whole};
   }
 
   std::vector<Direction> directions;
-  for (View& view : views)
+  for (BeamView& view : views)
     directions.emplace_back(direction_of(beam, model, anatomy, view)).signal = std::move(view.signal);
   const double reach_deg = views.size() > 2 && images.is_arc() ? 0.5 * images.view_spacing_deg() + 1.5 : 180;
   auto unseen = share_out(sample_apertures(beam, check.planned_mu), directions, reach_deg, check);

@@ -65,7 +65,7 @@ Misfit misfit_of(std::span<const WhatIf> sectors, const Change& change, Pixels p
   Residuals measured, predicted;
   double product = 0;
   for (std::size_t n = 0; n < sectors.size(); ++n) {
-    const Comparison& comparison = sectors[n].comparison();
+    const BeamComparison& comparison = sectors[n].comparison();
     for (const std::size_t i : pixels == Pixels::interior ? comparison.interior() : comparison.field()) {
       const double scale = pixels == Pixels::interior ? comparison.predicted().values[i] : comparison.level();
       measured.push_back(comparison.measured().values[i] / scale);

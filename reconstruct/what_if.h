@@ -22,7 +22,7 @@ class WhatIf {
 
   const Sector& sector() const { return *sector_; }
 
-  const Comparison& comparison() const { return comparison_; }
+  const BeamComparison& comparison() const { return comparison_; }
 
   Plane predict(const Change& change) const;
 
@@ -36,7 +36,7 @@ class WhatIf {
   };
 
   const Sector* sector_;
-  Comparison comparison_;
+  BeamComparison comparison_;
   std::vector<Planned> planned_;  ///< By direction.
   Plane correction_;              ///< The fine prediction less the coarse one, so that only differences are coarse.
 };

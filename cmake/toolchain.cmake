@@ -25,6 +25,8 @@ if(EPIDWATCH_SANITIZE)
   list(APPEND cxx_options ${sanitizers} -Wno-maybe-uninitialized) # The sanitizers make that warning unreliable.
   add_link_options(${sanitizers})
 endif()
+# For files that are mostly library templates, and not on a hot path.
+set(slow_to_compile $<IF:$<BOOL:${EPIDWATCH_SANITIZE}>,-O0,-O1>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 add_link_options(LINKER:--as-needed)
 
@@ -44,6 +46,8 @@ if(EPIDWATCH_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static) # The program then starts where there is no driver and no toolkit.
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra>")
+  # fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
+  add_compile_definitions($<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
   set(EPIDWATCH_HAS_CUDA ON)
   message(STATUS "epidwatch: building for CPU and CUDA")
 else()

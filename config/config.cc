@@ -1,26 +1,15 @@
 #include "config/config.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 
+#include "config/mail.h"
 #include "config/protocols.h"
-#include "config/yaml.h"
+#include "config/values.h"
 
 namespace epidwatch {
 namespace {
-
-std::chrono::milliseconds milliseconds(double seconds) {
-  return std::chrono::milliseconds(std::int64_t(seconds * 1000));
-}
-
-bool is_plain(const std::string& text, std::string_view forbidden) {
-  return std::ranges::all_of(
-      text, [&](unsigned char c) { return c >= ' ' && c < 0x7f && forbidden.find(char(c)) == std::string_view::npos; });
-}
 
 std::string read_ae_title(const Yaml& value) {
   std::string title = value.text();
@@ -28,37 +17,6 @@ std::string read_ae_title(const Yaml& value) {
     value.refuse(fmt::format("'{}' is no AE title; use up to 16 ASCII characters", title));
   }
   return title;
-}
-
-std::string read_ip_address(const Yaml& value) {
-  std::string address = value.text();
-  std::array<char, sizeof(in6_addr)> binary{};
-  if (inet_pton(AF_INET, address.c_str(), binary.data()) != 1 &&
-      inet_pton(AF_INET6, address.c_str(), binary.data()) != 1) {
-    value.refuse(fmt::format("'{}' is no IP address; write one such as 127.0.0.1", address));
-  }
-  return address;
-}
-
-bool is_loopback(const std::string& host) {
-  in_addr address{};
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-  return host == "::1" || host == "localhost";
-}
-
-std::string read_mail_address(const Yaml& value) {
-  std::string address = value.text();
-  if (std::ranges::count(address, '@') != 1 || address.front() == '@' || address.back() == '@' ||
-      !is_plain(address, " ,;<>\"()")) {
-    value.refuse(fmt::format("'{}' is not one mail address; write a@example.org, or a list [a@..., b@...]", address));
-  }
-  return address;
-}
-
-std::filesystem::path existing_file(const Yaml& value, const std::filesystem::path& file) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(file, error)) value.refuse(fmt::format("{} is not a file", file.string()));
-  return file;
 }
 
 DicomSettings read_dicom(const Yaml& dicom) {
@@ -113,34 +71,36 @@ SourceRule read_source(const Yaml& entry) {
   return rule;
 }
 
-/// Under systemd, a bare name is that of a credential.
-std::filesystem::path read_password_file(const Yaml& value) {
-  const char* credentials = std::getenv("CREDENTIALS_DIRECTORY");
-  return existing_file(value, credentials ? credentials / std::filesystem::path(value.text()) : value.path());
-}
-
-MailSettings read_mail(const Yaml& mail) {
-  mail.keys({"server", "port", "security", "ca_file", "user", "password_file", "from", "to", "retry_seconds"});
-  MailSettings settings{.server = mail.at("server").text(), .from = read_mail_address(mail.at("from"))};
-  if (!is_plain(settings.server, " /@?#") || std::ranges::count(settings.server, ':') == 1) {
-    mail.at("server").refuse("give only the host's name or address; the port goes under 'port'");
+ReviewSettings read_review(const Yaml& review) {
+  review.keys({"address", "port", "certificate", "key", "url", "idle_logout_minutes"});
+  ReviewSettings settings;
+  if (const auto value = review.find("address")) settings.address = read_ip_address(*value);
+  if (const auto value = review.find("port")) settings.port = value->integer(0, 65535);
+  if (const auto value = review.find("idle_logout_minutes"))
+    settings.idle_logout = milliseconds(60 * value->number(0.01, 720));
+  if (review.find("certificate") || review.find("key")) {
+    settings.certificate = read_existing_file(review.at("certificate"));
+    settings.key = read_secret_file(review.at("key"));
   }
-  for (const Yaml& item : mail.at("to").items()) settings.to.push_back(read_mail_address(item));
-  if (settings.to.empty()) mail.at("to").refuse("names nobody; give a mail address");
-  if (const auto value = mail.find("security")) {
-    settings.security = MailSecurity(value->choice({"starttls", "tls", "none"}));
-  }
-  settings.port = std::array{587, 465, 25}.at(std::size_t(settings.security));
-  if (const auto value = mail.find("port")) settings.port = value->integer(1, 65535);
-  if (const auto value = mail.find("ca_file")) settings.ca_file = existing_file(*value, value->path());
-  if (const auto value = mail.find("retry_seconds")) settings.first_retry = milliseconds(value->number(0.1, 900));
-  if (mail.find("user") || mail.find("password_file")) {
-    settings.user = mail.at("user").text();
-    settings.password_file = read_password_file(mail.at("password_file"));
-    if (settings.security == MailSecurity::none && !is_loopback(settings.server)) {
-      mail.at("security").refuse("the password would cross the network in the clear; use starttls or tls");
+  if (const auto value = review.find("url")) {
+    settings.url = value->text();
+    while (settings.url.ends_with('/')) settings.url.pop_back();
+    const bool has_scheme = settings.url.starts_with("https://") || settings.url.starts_with("http://");
+    if (!has_scheme || !is_plain(settings.url, " \"<>?#") || std::ranges::count(settings.url, '/') != 2) {
+      value->refuse("write the address with no path, such as https://epidwatch.example.org:8443");
     }
   }
+  if (!is_loopback(settings.address) && (settings.key.empty() || settings.url.empty())) {
+    review.at("address").refuse("other machines could reach this address; add 'certificate', 'key' and 'url'");
+  }
+  return settings;
+}
+
+MachineSettings read_machines(const Yaml& machines) {
+  machines.keys({"drift_percent", "quiet_hours"});
+  MachineSettings settings;
+  if (const auto value = machines.find("drift_percent")) settings.drift_percent = value->number(0.1, 100);
+  if (const auto value = machines.find("quiet_hours")) settings.quiet = milliseconds(3600 * value->number(0.5, 1000));
   return settings;
 }
 
@@ -148,7 +108,8 @@ MailSettings read_mail(const Yaml& mail) {
 
 Config load_config(const std::filesystem::path& file) {
   const Yaml root = Yaml::load(file);
-  root.keys({"device", "threads", "wait_minutes", "dicom", "inbox", "sources", "mail", "protocols", "models"});
+  root.keys({"device", "threads", "wait_minutes", "dicom", "inbox", "sources", "mail", "review", "machines",
+             "protocols", "models"});
   Config config;
   if (const auto value = root.find("device")) config.device = Device(value->choice({"auto", "cpu", "cuda"}));
   if (const auto value = root.find("threads")) config.threads = value->integer(0, 1024);
@@ -156,12 +117,14 @@ Config load_config(const std::filesystem::path& file) {
   if (const auto section = root.find("dicom")) config.dicom = read_dicom(*section);
   if (const auto section = root.find("inbox")) config.inbox = read_inbox(*section);
   if (const auto section = root.find("mail")) config.mail = read_mail(*section);
+  if (const auto section = root.find("review")) config.review = read_review(*section);
+  if (const auto section = root.find("machines")) config.machines = read_machines(*section);
   if (const auto list = root.find("protocols")) config.protocols = read_protocols(*list);
   if (const auto list = root.find("sources")) {
     for (const Yaml& entry : list->items()) config.sources.push_back(read_source(entry));
   }
   if (const auto list = root.find("models")) {
-    for (const Yaml& entry : list->items()) config.models.push_back(existing_file(entry, entry.path()));
+    for (const Yaml& entry : list->items()) config.models.push_back(read_existing_file(entry));
   }
   return config;
 }

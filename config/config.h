@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/alert.h"
 #include "model/protocol.h"
 #include "model/source.h"
 #include "volume/device.h"
@@ -38,14 +40,41 @@ struct SourceRule {
 
 enum class MailSecurity { starttls, tls, none };
 
+/// Further recipients, for some machines and topics.
+struct MailRoute {
+  std::vector<std::string> to;
+  std::vector<std::string> machines;  ///< Patterns. Empty for all.
+  std::vector<Topic> topics;          ///< Empty for all that is about dose.
+};
+
 struct MailSettings {
   std::string server;  ///< Empty if no mail is sent.
   int port = 587;
   MailSecurity security = MailSecurity::starttls;
   std::filesystem::path ca_file, password_file;
   std::string user, from;
-  std::vector<std::string> to;
+  std::vector<std::string> to;            ///< They get all that no route takes, and the summary.
+  std::vector<std::string> technical_to;  ///< Empty for `to`.
+  std::vector<std::string> escalate_to;   ///< Empty for `to`.
+  std::vector<MailRoute> routes;
   std::chrono::milliseconds first_retry{10'000};
+  std::chrono::milliseconds escalate_after = std::chrono::hours(4);
+  std::chrono::milliseconds batch = std::chrono::minutes(10);
+  std::chrono::minutes summary_at = std::chrono::hours(7);
+  std::optional<std::chrono::minutes> warn_digest_at;
+};
+
+struct ReviewSettings {
+  std::string address = "127.0.0.1";
+  std::optional<int> port;  ///< Without one, 8080 if that is free, else any.
+  std::filesystem::path certificate, key;
+  std::string url;  ///< How people reach the pages. Empty for the address and port.
+  std::chrono::milliseconds idle_logout = std::chrono::minutes(30);
+};
+
+struct MachineSettings {
+  double drift_percent = 1.5;
+  std::chrono::milliseconds quiet = std::chrono::hours(10);  ///< Of working time.
 };
 
 struct Config {
@@ -56,6 +85,8 @@ struct Config {
   InboxSettings inbox;
   std::vector<SourceRule> sources;
   MailSettings mail;
+  ReviewSettings review;
+  MachineSettings machines;
   std::vector<Protocol> protocols;  ///< The first that fits a plan is used, else the standard one.
   std::vector<std::filesystem::path> models;
 };

@@ -59,9 +59,46 @@ inbox:
 #   # Its first line is the password. Under systemd, this is the name given to LoadCredential.
 #   password_file: smtp-password
 #   from: epidwatch@example.org
+#   # They get the daily summary, and every alert that no route takes.
 #   to: [physics@example.org]
+#   # Faults of the service, the inbox or the disk go here, and not to the physicists.
+#   technical_to: [it@example.org]
+#   # An alert goes to every route that fits it. `about` takes fail, unverifiable, incomplete, warn, held, drift,
+#   # technical and summary, and is the first six by default.
+#   routes:
+#     - {machine: "LINAC1*", to: [linac1@example.org]}
+#     - {about: fail, to: [physics@example.org, chief@example.org]}
+#   # With this, `warn` is sent once a day, in one mail.
+#   warn_digest_at: "16:00"
+#   # When one machine shows one fault in several patients, the first mail goes at once and the rest after this.
+#   batch_minutes: 10
+#   # What nobody has acknowledged or signed off by then is sent again, to escalate_to or else to `to`.
+#   escalate_after_minutes: 240
+#   escalate_to: [chief@example.org]
+#   # If this mail does not come, the service is down.
+#   summary_at: "07:00"
 #   # The pause after a first failure. It doubles each time, up to a quarter of an hour.
 #   retry_seconds: 10
+
+# The pages. They need a login: see `epidwatch user`.
+review:
+  # Any address but loopback needs certificate, key and url.
+  address: 127.0.0.1
+  # Without this, 8080 is used if it is free, and else any free port.
+  # port: 8443
+  # PEM files for HTTPS. Under systemd, `key` is the name given to LoadCredential.
+  # certificate: epidwatch.pem
+  # key: epidwatch.key
+  # How people reach the pages, for the links in mails.
+  # url: https://epidwatch.example.org:8443
+  # A login ends after this long without use, and after 12 hours in any case.
+  idle_logout_minutes: 30
+
+machines:
+  # Alert when a machine's daily median dose difference lies this far from its baseline for three days running.
+  drift_percent: 1.5
+  # Alert when a machine in regular use sends nothing for this many working hours (Monday to Friday, 8 to 18).
+  quiet_hours: 10
 
 # Beam models from `epidwatch commission`, one per machine and energy, for portal images.
 # models: [linac1-6mv.yaml]

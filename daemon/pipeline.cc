@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "config/beam_model_file.h"
 #include "daemon/alerts/compose.h"
+#include "daemon/alerts/status.h"
 #include "daemon/review_case.h"
 #include "model/digest.h"
 #include "model/log.h"
+#include "model/text.h"
 #include "storage/holds.h"
 #include "storage/jobs.h"
 #include "storage/objects.h"
@@ -42,18 +41,28 @@ void record_transit(Transaction& transaction, const Comparison& comparison, cons
 Rules make_rules(const Config& config) {
   Rules rules{.protocols = config.protocols, .wait = config.wait, .settle = settle};
   for (const std::filesystem::path& file : config.models) {
-    BeamModel model;  // load_beam_model
-    const Beam beam{.machine = model.machine, .energy_mv = model.energy_mv, .fluence_mode = model.fluence_mode};
+    BeamModel model = load_beam_model(file);
+    const Beam beam{.machine = model.machine,
+                    .radiation = "PHOTON",
+                    .energy_mv = model.energy_mv,
+                    .fluence_mode = model.fluence_mode};
     for (const CommissionedModel& other : rules.models) {
       if (commissioned_for(other.model, beam)) {
         refuse("{} and {} are models of the same machine and energy; list only one", other.source.file, file.string());
       }
     }
-    std::ostringstream text;
-    text << std::ifstream(file).rdbuf();
-    rules.models.push_back({{std::filesystem::absolute(file), digest_of(text.str())}, std::move(model)});
+    rules.models.push_back({{std::filesystem::absolute(file), digest_of(file_bytes(file))}, std::move(model)});
   }
   return rules;
+}
+
+std::vector<std::string> worker_arguments(const Config& config, bool resident) {
+  return {"worker",
+          "--device",
+          std::string(device_name(config.device)),
+          "--threads",
+          std::to_string(config.threads),
+          resident ? "--resident=true" : "--resident=false"};
 }
 
 IndexStage::IndexStage(Database& database, const Rules& rules, const std::filesystem::path& folder,
@@ -115,12 +124,7 @@ std::optional<Time> IndexStage::review() {
 
 ComputeStage::ComputeStage(Database& database, const Rules& rules, const Config& config,
                            const std::filesystem::path& folder, bool resident, std::function<bool()> keep_going)
-    : database_(database),
-      rules_(rules),
-      worker_(folder,
-              {"worker", "--device", std::string(device_name(config.device)), "--threads",
-               std::to_string(config.threads), resident ? "--resident=true" : "--resident=false"},
-              std::move(keep_going)) {}
+    : database_(database), rules_(rules), worker_(folder, worker_arguments(config, resident), std::move(keep_going)) {}
 
 std::optional<Time> ComputeStage::step() {
   const std::optional<Job> job = database_.look(first_job);
@@ -130,7 +134,7 @@ std::optional<Time> ComputeStage::step() {
   const bool last_attempt = job->attempts + 1 >= attempts_allowed;
   Outcome outcome;
   try {
-    outcome = worker_.compare(job->comparison, last_attempt);
+    outcome = worker_.compare({job->key, job->comparison}, last_attempt);
     if (last_attempt) outcome.notes.emplace_back("it was computed on the CPU, after two attempts had ended in a fault");
   } catch (const WorkerFault& fault) {
     log_error(fmt::format("attempt {} at a comparison: {}", job->attempts + 1, fault.what()));
@@ -151,6 +155,7 @@ std::optional<Time> ComputeStage::step() {
   }
   database_.change([&](Transaction& transaction) {
     record_transit(transaction, job->comparison, outcome);
+    note_compute_device(transaction, outcome.device, last_attempt);
     finish_job(transaction, *job, outcome);
     review_case(transaction, job->object, rules_, now());
   });

@@ -17,6 +17,9 @@ namespace epidwatch {
 /// Loads the beam models. Throws InputError.
 Rules make_rules(const Config& config);
 
+/// For a worker that computes. A `resident` one starts CUDA before its first job, and keeps reconstructed doses.
+std::vector<std::string> worker_arguments(const Config& config, bool resident);
+
 /// Has new objects read, and their cases matched and judged.
 class IndexStage {
  public:
@@ -37,7 +40,6 @@ class IndexStage {
 /// Has comparisons run.
 class ComputeStage {
  public:
-  /// A `resident` worker starts CUDA before its first job.
   ComputeStage(Database& database, const Rules& rules, const Config& config, const std::filesystem::path& folder,
                bool resident, std::function<bool()> keep_going);
 

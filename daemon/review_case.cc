@@ -7,7 +7,6 @@
 #include "daemon/alerts/compose.h"
 #include "daemon/course/verdict.h"
 #include "model/log.h"
-#include "model/serial.h"
 #include "storage/fractions.h"
 #include "storage/holds.h"
 #include "storage/jobs.h"
@@ -55,12 +54,23 @@ std::optional<KnownFraction> take_known(const Fraction& fraction, std::vector<Kn
   return taken;
 }
 
+/// The latest plan's spelling, else any object's.
+std::string patient_name(const std::vector<StoredObject>& objects, const std::string& patient_id) {
+  std::string name;
+  for (const StoredObject& object : objects) {
+    const Identity& identity = object.facts.identity;
+    if (identity.patient_id == patient_id && (name.empty() || object.facts.plan)) name = identity.patient_name;
+  }
+  return patient_id.empty() ? "" : name;
+}
+
 class CaseReview {
  public:
   CaseReview(Transaction& transaction, const Rules& rules, Time last_arrival, Time now)
       : transaction_(transaction), rules_(rules), quiet_from_(last_arrival + rules.settle), now_(now) {}
 
   void update(const Fraction& fraction, const std::optional<KnownFraction>& known) {
+    note_machine_data(transaction_, fraction.header.machine, fraction.last_arrival);
     const std::optional<Result> result = new_result(fraction, known);
     if (!result && !known) return;
     const FractionId id =
@@ -70,7 +80,7 @@ class CaseReview {
     log_info(fmt::format("patient {}, plan {}, fraction {}: {}", fraction.header.patient_id, fraction.header.plan_label,
                          fraction.header.number, name_of(result->verdict)));
     if (needs_alert(result->verdict, alerted_verdicts(transaction_, id))) {
-      add_alert(transaction_, fraction_alert(fraction.header, *result), now_, id, result->verdict);
+      add_alert(transaction_, fraction_alert(id, fraction.header, *result), now_);
     }
   }
 
@@ -99,8 +109,7 @@ class CaseReview {
     Judgement judgement = judge(fraction, outcomes, now_, rules_.wait);
     come_back(judgement.expires);
     const Result& result = judgement.result;
-    if ((pending && result.verdict != Verdict::waiting) || (known && known->result_text == to_json_text(result)))
-      return {};
+    if ((pending && result.verdict != Verdict::waiting) || (known && known->digest == result_digest(result))) return {};
     // While files are still pouring in, the next may remove the obstacle, and each would make a version of its own.
     const bool repeats = known && known->verdict == result.verdict && result.job.empty();
     if (now_ < quiet_from_ && (result.verdict == Verdict::unverifiable || repeats)) {
@@ -125,7 +134,11 @@ void review_case(Transaction& transaction, ObjectId object, const Rules& rules, 
     ids.push_back(stored.id);
     last_arrival = std::max(last_arrival, std::min(stored.received, now));
   }
-  const Matching matching = match(objects, rules);
+  Matching matching = match(objects, rules);
+  for (Fraction& fraction : matching.fractions) {
+    fraction.header.schedule = fraction.protocol.schedule;
+    fraction.header.patient_name = patient_name(objects, fraction.header.patient_id);
+  }
   replace_holds(transaction, ids, hold_entries(matching.holds, objects, rules, now));
 
   CaseReview review(transaction, rules, last_arrival, now);

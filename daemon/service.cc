@@ -8,10 +8,13 @@
 #include <cstdlib>
 
 #include "daemon/alerts/mailer.h"
+#include "daemon/alerts/rounds.h"
 #include "daemon/intake/inbox.h"
 #include "daemon/intake/listener.h"
 #include "daemon/loop.h"
 #include "daemon/pipeline.h"
+#include "daemon/review/report.h"
+#include "daemon/review/site/site.h"
 #include "model/digest.h"
 #include "model/log.h"
 #include "model/serial.h"
@@ -21,7 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto longest_silence = 30s, inbox_grace = 5s;
+constexpr auto longest_silence = 30s, inbox_grace = 5s, picture_patience = 15s;
 /// Changed limits or models judge again the patients whose treatment data arrived within this time.
 constexpr std::chrono::days under_treatment{14};
 
@@ -53,29 +56,31 @@ class Service {
         database_(store_.folder(), Database::Open::or_create),
         index_(database_, rules_, store_.folder(), index_loop_.pulse()),
         compute_(database_, rules_, config, store_.folder(), true, compute_loop_.pulse()),
-        mailer_(config.mail.server.empty() ? nullptr
-                                           : std::make_unique<Mailer>(database_, config.mail, mail_loop_.pulse())),
+        site_{store_.folder(), config, [this] { return is_making_progress(); }, [this] { return !stopping_; }},
+        pages_(config.review, [this](const Request& request) { return respond(site_, request); }),
+        mailer_(make_mailer(config.mail)),
         intake_{config, store_, database_, [this] { index_loop_.wake(); }},
         inbox_(intake_),
         listener_(std::in_place, intake_) {
     database_.change([&](Transaction& transaction) { review_if_rules_changed(transaction, rules_); });
     index_loop_.start([this] { return index(); });
     compute_loop_.start([this] { return compute(); });
+    rounds_loop_.start([this, &config] { return rounds(config); });
     mail_loop_.start([this] { return mailer_ ? mailer_->step() : std::nullopt; });
     inbox_loop_.start([this] {
       inbox_.step(inbox_loop_.pulse());
       return now();
     });
     if (!mailer_) log_error("no mail server is configured, so alerts are only stored; they are sent once one is");
-    log_info(fmt::format("ready: AE title {} on {} port {}, inbox {}", config.dicom.ae_title, config.dicom.address,
-                         listener_->port(), inbox_.folder().string()));
+    log_info(fmt::format("ready: AE title {} on {} port {}, pages at {}, inbox {}", config.dicom.ae_title,
+                         config.dicom.address, listener_->port(), pages_.url(), inbox_.folder().string()));
   }
 
   ~Service() {
-    const auto loops = {&inbox_loop_, &index_loop_, &compute_loop_, &mail_loop_};
-    for (Loop* loop : loops) loop->stop();
+    stopping_ = true;
+    for (Loop* loop : {&inbox_loop_, &index_loop_, &compute_loop_, &mail_loop_, &rounds_loop_}) loop->stop();
     listener_.reset();
-    for (Loop* loop : {&index_loop_, &compute_loop_, &mail_loop_}) loop->join();
+    for (Loop* loop : {&index_loop_, &compute_loop_, &mail_loop_, &rounds_loop_}) loop->join();
     // A thread on a dead network share never returns. All that was acknowledged is on disk already.
     while (!inbox_loop_.has_ended()) {
       if (inbox_loop_.silence() > inbox_grace) std::_Exit(0);
@@ -90,6 +95,25 @@ class Service {
   }
 
  private:
+  std::unique_ptr<Mailer> make_mailer(const MailSettings& settings) {
+    if (settings.server.empty()) return nullptr;
+    const auto illustrate = [this](FractionId fraction) {
+      return worst_slice_picture({database_, store_.folder(), mail_loop_.pulse(), picture_patience}, fraction);
+    };
+    return std::make_unique<Mailer>(database_, settings, pages_.url(), illustrate, mail_loop_.pulse());
+  }
+
+  /// Rounds are made every minute, and sooner after a new measurement.
+  std::optional<Time> rounds(const Config& config) {
+    const auto since = std::chrono::steady_clock::now() - last_rounds_;
+    if (since < 1min && (since < 3s || !measured_)) return {};
+    measured_ = false;
+    database_.change([&](Transaction& transaction) { make_rounds(transaction, config, store_.folder(), now()); });
+    last_rounds_ = std::chrono::steady_clock::now();
+    prune_cache(store_.folder());
+    return {};
+  }
+
   std::optional<Time> index() {
     const bool more_to_read = index_.read_objects();
     const std::optional<Time> next = index_.review();
@@ -100,16 +124,22 @@ class Service {
 
   std::optional<Time> compute() {
     const std::optional<Time> next = compute_.step();
+    if (next) measured_ = true;
     mail_loop_.wake();
     return next;
   }
 
-  Loop index_loop_{"indexing"}, compute_loop_{"computing"}, mail_loop_{"mail"}, inbox_loop_{"inbox"};
+  Loop index_loop_{"indexing"}, compute_loop_{"computing"}, mail_loop_{"mail"}, rounds_loop_{"rounds"},
+      inbox_loop_{"inbox"};
+  std::atomic<bool> stopping_ = false, measured_ = false;
+  std::chrono::steady_clock::time_point last_rounds_ = std::chrono::steady_clock::now() - 1min;
   Rules rules_;
   ObjectStore store_;
   Database database_;
   IndexStage index_;
   ComputeStage compute_;
+  Site site_;
+  HttpServer pages_;
   std::unique_ptr<Mailer> mailer_;
   Intake intake_;
   Inbox inbox_;

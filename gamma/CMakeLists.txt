@@ -10,5 +10,3 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 # No bound needs a quotient or a root that is rounded to the last bit.
 set_source_files_properties(search/gpu.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
-# fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
-target_compile_definitions(epidwatch_gamma PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

@@ -11,9 +11,13 @@ struct Digest::State {
   crypto_generichash_state hash;
 };
 
-Digest::Digest() : state_(std::make_unique<State>()) {
-  static const int started = sodium_init();  // It picks the fastest code for this CPU.
+void start_sodium() {
+  static const int started = sodium_init();
   if (started < 0) throw std::runtime_error("libsodium could not start");
+}
+
+Digest::Digest() : state_(std::make_unique<State>()) {
+  start_sodium();
   crypto_generichash_init(&state_->hash, nullptr, 0, crypto_generichash_BYTES);
 }
 

@@ -15,25 +15,25 @@ std::string kind_of(const Facts& facts) {
 std::vector<std::string> link_keys(const StoredObject& object) {
   const Facts& facts = object.facts;
   std::vector<std::string> keys;
-  const auto add = [&](const char* prefix, const std::string& value) {
-    if (!value.empty()) keys.push_back(prefix + value);
+  const auto add = [&](const auto& key_of, const std::string& value) {
+    if (!value.empty()) keys.push_back(key_of(value));
   };
-  add("patient ", facts.identity.patient_id);
-  add("uid ", facts.identity.sop_uid);
+  add(patient_key, facts.identity.patient_id);
+  add(uid_key, facts.identity.sop_uid);
   if (facts.plan) {
-    add("uid ", facts.plan->outline.structure_set_uid);
-    for (const RelatedPlan& related : facts.plan->outline.related) add("uid ", related.uid);
+    add(uid_key, facts.plan->outline.structure_set_uid);
+    for (const RelatedPlan& related : facts.plan->outline.related) add(uid_key, related.uid);
   }
   if (facts.dose) {
-    for (const std::string& uid : facts.dose->scope.plan_uids) add("uid ", uid);
-    for (const std::string& uid : facts.dose->scope.record_uids) add("uid ", uid);
+    for (const std::string& uid : facts.dose->scope.plan_uids) add(uid_key, uid);
+    for (const std::string& uid : facts.dose->scope.record_uids) add(uid_key, uid);
   }
-  if (facts.structure_set) add("uid ", facts.structure_set->ct_series_uid);
-  if (facts.record) add("uid ", facts.record->plan_uid);
-  if (facts.image) add("uid ", facts.image->plan_uid);
-  if (facts.ct) add("uid ", facts.identity.series_uid);
-  if (object.assignment) add("uid ", object.assignment->plan_uid);
-  if (keys.empty()) add("object ", std::to_string(object.id));
+  if (facts.structure_set) add(uid_key, facts.structure_set->ct_series_uid);
+  if (facts.record) add(uid_key, facts.record->plan_uid);
+  if (facts.image) add(uid_key, facts.image->plan_uid);
+  if (facts.ct) add(uid_key, facts.identity.series_uid);
+  if (object.assignment) add(uid_key, object.assignment->plan_uid);
+  if (keys.empty()) keys.push_back("object " + std::to_string(object.id));
   return keys;
 }
 

@@ -23,6 +23,7 @@ struct BeamFacts {
   std::optional<Vec3> isocentre_mm;
   double gantry_deg = 0, collimator_deg = 0;  ///< At the start.
   double arc_deg = 0;                         ///< How far the gantry turns. Positive is clockwise.
+  std::string radiation = "PHOTON";
 };
 
 struct PlanFacts {
@@ -99,5 +100,9 @@ std::string kind_of(const Facts& facts);
 
 /// Two objects can bear on each other only if a chain of shared keys joins them.
 std::vector<std::string> link_keys(const StoredObject& object);
+
+inline std::string uid_key(const std::string& uid) { return "uid " + uid; }
+
+inline std::string patient_key(const std::string& patient_id) { return "patient " + patient_id; }
 
 }  // namespace epidwatch

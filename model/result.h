@@ -58,12 +58,14 @@ struct Result {
 /// Which fraction a result is of. Later data can change this without making a new result.
 struct FractionHeader {
   std::string patient_id, plan_uid, plan_label, machine;
-  std::string course_uid;  ///< The first of the patient's related plans.
-  int group = 0;           ///< 0 if it is not known.
+  std::string patient_name;  ///< For pages and reports alone.
+  std::string course_uid;    ///< The first of the patient's related plans.
+  int group = 0;             ///< 0 if it is not known.
   Time time;
   int number = 0;
   bool number_inferred = true;
   std::optional<int> fractions_planned;
+  Schedule schedule;
 };
 
 using FractionId = std::int64_t;
@@ -75,6 +77,7 @@ struct StoredResult {
   Time made;
   Result result;
   bool current = true;  ///< No later version exists, and the fraction was not withdrawn.
+  bool open = false;    ///< The fraction waits for a sign-off.
 };
 
 enum class HoldKind {
@@ -107,10 +110,6 @@ struct HeldObject {
   std::string file, origin;  ///< `origin` is its name in the inbox, which may be a patient's.
   std::string kind, patient_id, sop_uid, source;
   Time received;
-};
-
-struct Alert {
-  std::string subject, body;
 };
 
 /// "12 cc, 9% hot, in Rectum".

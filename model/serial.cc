@@ -1,10 +1,10 @@
 #include "model/serial.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "model/comparison.h"
-#include "model/result.h"
+#include "model/alert.h"
+#include "model/text.h"
+#include "model/view.h"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -59,12 +59,16 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::within, "within"},
 
 // NOLINTEND(readability-identifier-naming)
 
+static void to_json(Json& out, Topic topic) { out = name_of(topic); }
+
+static void from_json(const Json& in, Topic& topic) {
+  topic = named<Topic>(in.get<std::string>(), topic_names).value();
+}
+
 static void to_json(Json& out, Verdict verdict) { out = name_of(verdict); }
 
 static void from_json(const Json& in, Verdict& verdict) {
-  const auto* name = std::ranges::find(verdict_names, in.get<std::string>());
-  if (name == verdict_names.end()) throw std::runtime_error("unknown verdict " + in.dump());
-  verdict = Verdict(name - verdict_names.begin());
+  verdict = named<Verdict>(in.get<std::string>(), verdict_names).value();
 }
 
 EPIDWATCH_KEYS(Vec3, x, y, z)
@@ -79,7 +83,7 @@ EPIDWATCH_KEYS(FractionGroup, number, fractions, beams)
 EPIDWATCH_KEYS(RelatedPlan, uid, relationship)
 EPIDWATCH_KEYS(PlanOutline, label, intent, approval, sites, structure_set_uid, related, groups)
 EPIDWATCH_KEYS(BeamFacts, number, name, machine, energy_mv, fluence_mode, isocentre_mm, gantry_deg, collimator_deg,
-               arc_deg)
+               arc_deg, radiation)
 EPIDWATCH_KEYS(PlanFacts, outline, beams, setup_beams, motion_digest)
 EPIDWATCH_KEYS(DoseScope, summation_type, dose_type, plan_uids, record_uids, fraction_groups, beams)
 EPIDWATCH_KEYS(DoseFacts, scope, values_digest, all_zero, single_plane)
@@ -123,6 +127,12 @@ EPIDWATCH_KEYS(Reading, key, title, subject, value, unit, bad_side, limit, level
 EPIDWATCH_KEYS(Input, role, sop_uid, file)
 EPIDWATCH_KEYS(Result, verdict, reasons, notes, readings, pass_rate, mean, p99, target_diff_percent, target_choice,
                clusters, cause, evidence, protocol, criteria, inputs, method, device, software, job)
+EPIDWATCH_KEYS(AlertSection, heading, items)
+EPIDWATCH_KEYS(AlertField, name, value)
+EPIDWATCH_KEYS(Alert, topic, subject, headline, sections, fields, page, machine, symptom, fraction, object)
+EPIDWATCH_KEYS(Accumulation, measured, projected)
+EPIDWATCH_KEYS(KeyedComparison, key, comparison)
+EPIDWATCH_KEYS(Errand, kind, output, fractions, ct, ct_to_plan, fractions_planned, plan, fraction_group, treated)
 
 template <class T>
 std::string to_json_text(const T& value) {
@@ -145,6 +155,11 @@ EPIDWATCH_SERIAL(Comparison)
 EPIDWATCH_SERIAL(Outcome)
 EPIDWATCH_SERIAL(Measurement)
 EPIDWATCH_SERIAL(Result)
+EPIDWATCH_SERIAL(std::vector<Input>)
+EPIDWATCH_SERIAL(Alert)
+EPIDWATCH_SERIAL(Accumulation)
+EPIDWATCH_SERIAL(KeyedComparison)
+EPIDWATCH_SERIAL(Errand)
 EPIDWATCH_SERIAL(std::vector<Protocol>)
 
 }  // namespace epidwatch

@@ -5,9 +5,9 @@
 
 namespace epidwatch {
 
-/// Model values as JSON, for the database and between processes. Defined for Source, Facts, Assignment, Comparison,
-/// Outcome, Measurement, Result and a vector of Protocol. This is a stored format: a key may be added, and then older
-/// text gives its default, but none may be renamed or change its meaning without a migration.
+/// Model values as JSON, for the database and between processes. serial.cc lists the types. This is a stored format:
+/// a key may be added, and then older text gives its default, but none may be renamed or change its meaning without
+/// a migration.
 template <class T>
 std::string to_json_text(const T& value);
 

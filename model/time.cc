@@ -3,14 +3,49 @@
 #include <fmt/chrono.h>
 
 namespace epidwatch {
+namespace {
 
-Time now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
-
-std::string local_text(Time time) {
+std::tm local_parts(Time time) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
   localtime_r(&seconds, &parts);
-  return fmt::format("{:%Y-%m-%d %H:%M:%S}", parts);
+  return parts;
 }
+
+Time time_of(std::tm parts) {
+  parts.tm_isdst = -1;
+  return Time(std::chrono::seconds(std::mktime(&parts)));
+}
+
+}  // namespace
+
+Time now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
+
+std::string local_text(Time time) { return fmt::format("{:%Y-%m-%d %H:%M:%S}", local_parts(time)); }
+
+std::string local_date(Time time) { return fmt::format("{:%Y-%m-%d}", local_parts(time)); }
+
+std::optional<Time> parse_local_date(const std::string& text) {
+  std::tm parts{};
+  if (!strptime(text.c_str(), "%Y-%m-%d", &parts)) return {};
+  const Time time = time_of(parts);
+  return local_date(time) == text ? std::optional(time) : std::nullopt;
+}
+
+Time local_time_on(Time time, int days_later, std::chrono::minutes time_of_day) {
+  std::tm parts = local_parts(time);
+  parts.tm_mday += days_later;
+  parts.tm_hour = int(time_of_day.count() / 60);
+  parts.tm_min = int(time_of_day.count() % 60);
+  parts.tm_sec = 0;
+  return time_of(parts);
+}
+
+Time next_local_time(Time time, std::chrono::minutes time_of_day) {
+  const Time today = local_time_on(time, 0, time_of_day);
+  return today > time ? today : local_time_on(time, 1, time_of_day);
+}
+
+bool is_weekend(Time time) { return local_parts(time).tm_wday % 6 == 0; }
 
 }  // namespace epidwatch

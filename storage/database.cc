@@ -77,10 +77,14 @@ void Database::migrate() {
   transaction.commit();
 }
 
+std::string setting(Transaction& transaction, const std::string& name) {
+  Query query(transaction, "SELECT value FROM settings WHERE name = ?", name);
+  return query.next() ? query.text(0) : "";
+}
+
 std::string exchange_setting(Transaction& transaction, const std::string& name, const std::string& value) {
-  std::string old;
-  if (Query query(transaction, "SELECT value FROM settings WHERE name = ?", name); query.next()) old = query.text(0);
-  execute(transaction, "INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
+  std::string old = setting(transaction, name);
+  if (old != value) execute(transaction, "INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
   return old;
 }
 

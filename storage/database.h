@@ -70,6 +70,8 @@ class Database {
   std::unique_ptr<Connection> connection_;
 };
 
+/// Empty if it has none.
+std::string setting(Transaction& transaction, const std::string& name);
 /// Stores a named value, and returns the one that it replaces.
 std::string exchange_setting(Transaction& transaction, const std::string& name, const std::string& value);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +15,7 @@ struct KnownFraction {
   int number = 0;
   std::vector<ObjectId> members;  ///< Ascending.
   Verdict verdict = Verdict::waiting;
-  std::string result_text;
+  std::string digest;  ///< Of its current result.
 };
 
 /// Those that hold any of `objects`, or did when they were withdrawn.
@@ -26,15 +25,13 @@ std::vector<KnownFraction> fractions_of(Transaction& transaction, const std::vec
 FractionId save_fraction(Transaction& transaction, std::optional<FractionId> id, const FractionHeader& header,
                          const std::vector<ObjectId>& members);
 void withdraw_fraction(Transaction& transaction, FractionId id);
+/// The fraction is open from then on if the verdict alerts, if it once failed, or if it had been signed off.
 void add_result(Transaction& transaction, FractionId id, const Result& result, Time made);
 
-struct ResultFilter {
-  std::optional<std::string> patient_id;
-  bool history = false;  ///< Every version, withdrawn fractions included.
-};
+std::string result_digest(const Result& result);
 
-/// Visits results by patient, time of treatment and version.
-void for_each_result(Transaction& transaction, const ResultFilter& filter,
-                     const std::function<void(const StoredResult&)>& visit);
+void note_machine_data(Transaction& transaction, const std::string& machine, Time received);
+/// One of the objects that a fraction holds.
+std::optional<ObjectId> member_of(Transaction& transaction, FractionId id);
 
 }  // namespace epidwatch

@@ -47,10 +47,17 @@ void replace_holds(Transaction& transaction, const std::vector<ObjectId>& object
           objects, held);
 }
 
-std::vector<HeldObject> held_objects(Transaction& transaction, bool all) {
-  Query query(transaction,
-              fmt::format("{} WHERE ? OR kind IN ('refused', 'held', 'unused') ORDER BY object", held_rows), all);
+std::vector<HeldObject> held_objects(Transaction& transaction, bool all, int most) {
+  Query query(
+      transaction,
+      fmt::format("{} WHERE object IN (SELECT object FROM holds {} ORDER BY object DESC LIMIT ?) ORDER BY object",
+                  held_rows, all ? "" : "INDEXED BY holds_by_kind WHERE kind IN ('refused', 'held', 'unused')"),
+      most);
   return held_in(query);
+}
+
+std::size_t count_held(Transaction& transaction) {
+  return query_count(transaction, "SELECT count(*) FROM holds WHERE kind IN ('refused', 'held')");
 }
 
 std::optional<Hold> hold_of(Transaction& transaction, ObjectId id) {

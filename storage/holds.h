@@ -19,8 +19,10 @@ struct HoldEntry {
 void replace_holds(Transaction& transaction, const std::vector<ObjectId>& objects,
                    const std::vector<HoldEntry>& entries);
 
-/// In order of arrival. Without `all`, leaves out what is no treatment and what was dismissed.
-std::vector<HeldObject> held_objects(Transaction& transaction, bool all);
+/// The latest `most`, in order of arrival. Without `all`, leaves out what is no treatment and what was dismissed.
+std::vector<HeldObject> held_objects(Transaction& transaction, bool all, int most = -1);
+/// Those that are held or refused.
+std::size_t count_held(Transaction& transaction);
 std::optional<Hold> hold_of(Transaction& transaction, ObjectId id);
 
 /// When the next batch is due: when its last hold is, or a minute after its first.

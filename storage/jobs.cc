@@ -54,6 +54,10 @@ void finish_job(Transaction& transaction, const Job& job, Outcome outcome) {
           whole, job.key);
 }
 
+std::optional<Comparison> comparison_of(Transaction& transaction, const std::string& key) {
+  return json_in<Comparison>({transaction, "SELECT comparison FROM jobs WHERE key = ?", key});
+}
+
 std::optional<Outcome> outcome_of(Transaction& transaction, const std::string& key) {
   return json_in<Outcome>({transaction, "SELECT outcome FROM jobs WHERE key = ?", key});
 }

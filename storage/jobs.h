@@ -25,6 +25,7 @@ std::optional<Job> first_job(Transaction& transaction);
 void retry_job(Transaction& transaction, const std::string& key, Time due);
 void finish_job(Transaction& transaction, const Job& job, Outcome outcome);
 
+std::optional<Comparison> comparison_of(Transaction& transaction, const std::string& key);
 /// Without DVH curves, which matching has no use for.
 std::optional<Outcome> outcome_of(Transaction& transaction, const std::string& key);
 std::optional<Measurement> measurement_of(Transaction& transaction, const std::string& key);

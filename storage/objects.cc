@@ -22,6 +22,12 @@ StoredObject object_in(const Query& row) {
   return object;
 }
 
+std::vector<StoredObject> objects_in(Query&& rows) {
+  std::vector<StoredObject> objects;
+  while (rows.next()) objects.push_back(object_in(rows));
+  return objects;
+}
+
 void link(Transaction& transaction, const StoredObject& object) {
   for (const std::string& key : link_keys(object)) {
     execute(transaction, "INSERT OR IGNORE INTO links VALUES (?, ?)", key, object.id);
@@ -75,17 +81,30 @@ std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id) {
       SELECT {} FROM objects WHERE id IN (SELECT object FROM reached CROSS JOIN links USING (key)) ORDER BY id)",
                           object_columns),
               id);
-  std::vector<StoredObject> objects;
-  while (query.next()) objects.push_back(object_in(query));
-  return objects;
+  return objects_in(std::move(query));
 }
 
-bool has_plan(Transaction& transaction, const std::string& uid) {
-  return Query(transaction, R"(
-      SELECT 1 FROM links JOIN objects ON id = object
-      WHERE key = 'uid ' || ?1 AND facts ->> '$.identity.sop_uid' = ?1 AND facts ->> '$.plan' IS NOT NULL)",
-               uid)
-      .next();
+std::vector<std::string> ct_files_of(Transaction& transaction, const std::string& structure_set_file) {
+  std::vector<std::string> files;
+  Query query(transaction, R"(
+      SELECT min(slice.file) AS name FROM objects AS drawn
+      CROSS JOIN links ON key = 'uid ' || (drawn.facts ->> '$.structure_set.ct_series_uid')
+      CROSS JOIN objects AS slice ON slice.id = links.object
+      WHERE drawn.file = ? AND slice.facts ->> '$.ct' IS NOT NULL AND slice.id NOT IN (SELECT object FROM holds)
+        AND slice.facts ->> '$.identity.patient_id' IN ('', drawn.facts ->> '$.identity.patient_id')
+      GROUP BY slice.facts ->> '$.digest' ORDER BY name)",
+              structure_set_file);
+  while (query.next()) files.push_back(query.text(0));
+  return files;
+}
+
+std::vector<StoredObject> linked_plans(Transaction& transaction, const std::string& key) {
+  return objects_in(
+      {transaction,
+       fmt::format(
+           "SELECT {} FROM links CROSS JOIN objects ON id = object WHERE key = ? AND facts ->> '$.plan' IS NOT NULL",
+           object_columns),
+       key});
 }
 
 void set_transit(Transaction& transaction, const std::vector<std::string>& files, Transit transit) {

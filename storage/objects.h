@@ -29,7 +29,10 @@ std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id);
 /// The object and all that it is linked to, in order of arrival.
 std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id);
 
-bool has_plan(Transaction& transaction, const std::string& uid);
+/// The slices of the series that a structure set was drawn on, in order of name.
+std::vector<std::string> ct_files_of(Transaction& transaction, const std::string& structure_set_file);
+/// The plans that have a link key.
+std::vector<StoredObject> linked_plans(Transaction& transaction, const std::string& key);
 
 void set_transit(Transaction& transaction, const std::vector<std::string>& files, Transit transit);
 /// These two put the object's case on the agenda.

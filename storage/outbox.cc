@@ -1,55 +1,56 @@
 #include "storage/outbox.h"
 
+#include "model/serial.h"
 #include "storage/sql.h"
 
 namespace epidwatch {
 
 void add_alert(Transaction& transaction, const Alert& alert, Time made) {
-  execute(transaction, "INSERT INTO alerts (made, subject, body) VALUES (?, ?, ?)", made, alert.subject, alert.body);
+  const bool watched = alert.topic < Topic::warn || alert.topic == Topic::held;
+  execute(transaction, R"(
+      INSERT INTO alerts (made, topic, fraction, object, symptom, alert, watched) VALUES (?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?))",
+          made, name_of(alert.topic), alert.fraction, alert.object, alert.symptom, to_json_text(alert), watched);
 }
 
-void add_alert(Transaction& transaction, const Alert& alert, Time made, FractionId fraction, Verdict verdict) {
-  execute(transaction, "INSERT INTO alerts (made, subject, body, fraction, verdict) VALUES (?, ?, ?, ?, ?)", made,
-          alert.subject, alert.body, fraction, name_of(verdict));
+void post(Transaction& transaction, std::int64_t alert, const Posting& posting) {
+  execute(transaction, R"(
+      INSERT INTO outbox (alert, recipient, batch, due) VALUES (?1, ?2, ?3, coalesce(
+        (SELECT min(due) FROM outbox WHERE ?3 != '' AND due <= ?4 AND recipient = ?2 AND batch = ?3), ?4)))",
+          alert, posting.recipient, posting.batch, posting.due);
 }
 
-std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction) {
-  std::vector<Verdict> verdicts;
-  Query query(transaction, "SELECT verdict FROM alerts WHERE fraction = ? ORDER BY id", fraction);
-  while (query.next()) verdicts.push_back(query.named<Verdict>(0, verdict_names));
-  return verdicts;
-}
-
-void address_alerts(Transaction& transaction, const std::vector<std::string>& recipients) {
-  if (!Query(transaction, "SELECT 1 FROM alerts WHERE NOT addressed").next()) return;
-  for (const std::string& recipient : recipients) {
-    execute(transaction,
-            "INSERT INTO outbox (alert, recipient, due) SELECT id, ?, made FROM alerts WHERE NOT addressed", recipient);
-  }
-  execute(transaction, "UPDATE alerts SET addressed = 1 WHERE NOT addressed");
-}
-
-std::optional<Letter> first_letter(Transaction& transaction) {
+std::optional<Letter> first_letter(Transaction& transaction, Time now) {
+  Query first(transaction,
+              "SELECT recipient, batch, due, attempts, id FROM outbox WHERE due IS NOT NULL ORDER BY due LIMIT 1");
+  if (!first.next()) return {};
+  Letter letter{.posting = {first.text(0), first.text(1), first.time(2)}, .attempts = int(first.number(3))};
+  if (letter.posting.due > now) return letter;
   Query query(transaction, R"(
-      SELECT outbox.id, subject, body, made, due, recipient, attempts FROM outbox JOIN alerts ON alerts.id = alert
-      WHERE due IS NOT NULL ORDER BY due LIMIT 1)");
-  if (!query.next()) return {};
-  return Letter{query.number(0),     {query.text(1), query.text(2)}, query.time(3), query.time(4), query.text(5),
-                int(query.number(6))};
+      SELECT outbox.id, alerts.id, made, alerts.alert FROM outbox INDEXED BY outbox_by_due JOIN alerts ON alerts.id = outbox.alert
+      WHERE due <= ?1 AND (outbox.id = ?2 OR (?4 != '' AND recipient = ?3 AND batch = ?4)) ORDER BY outbox.id LIMIT 200)",
+              now, first.number(4), letter.posting.recipient, letter.posting.batch);
+  while (query.next()) {
+    letter.rows.push_back(query.number(0));
+    letter.alerts.push_back({query.number(1), query.time(2), from_json_text<Alert>(query.text(3))});
+  }
+  return letter;
 }
 
-void mark_sent(Transaction& transaction, std::int64_t letter, Time sent) {
-  execute(transaction, "UPDATE outbox SET attempts = attempts + 1, due = NULL, sent = ?, error = '' WHERE id = ?", sent,
-          letter);
+void mark_sent(Transaction& transaction, const Letter& letter, Time sent) {
+  execute(transaction,
+          "UPDATE outbox SET attempts = attempts + 1, due = NULL, sent = ?, error = '' WHERE id IN (SELECT value FROM "
+          "json_each(?))",
+          sent, letter.rows);
 }
 
-void mark_unsent(Transaction& transaction, std::int64_t letter, const std::string& error, Time retry) {
-  execute(transaction, "UPDATE outbox SET attempts = attempts + 1, due = ?, error = ? WHERE id = ?", retry, error,
-          letter);
+void mark_unsent(Transaction& transaction, const Letter& letter, const std::string& error, Time retry) {
+  execute(transaction,
+          "UPDATE outbox SET attempts = attempts + 1, due = ?, error = ? WHERE id IN (SELECT value FROM json_each(?))",
+          retry, error, letter.rows);
 }
 
 void hasten_letters(Transaction& transaction) {
-  execute(transaction, "UPDATE outbox SET due = ?1 WHERE due > ?1", now());
+  execute(transaction, "UPDATE outbox SET due = ?1 WHERE due > ?1 AND attempts > 0", now());
 }
 
 }  // namespace epidwatch

@@ -5,32 +5,34 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
-#include "storage/database.h"
+#include "storage/alerts.h"
 
 namespace epidwatch {
 
-/// An alert on held data or a technical fault.
+/// It is sent once the mailer has addressed it.
 void add_alert(Transaction& transaction, const Alert& alert, Time made);
-void add_alert(Transaction& transaction, const Alert& alert, Time made, FractionId fraction, Verdict verdict);
-std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction);
 
-/// Puts each alert that is not yet in the outbox there, once per recipient.
-void address_alerts(Transaction& transaction, const std::vector<std::string>& recipients);
+struct Posting {
+  std::string recipient;
+  std::string batch;  ///< Unless it is empty, a recipient's due postings of one batch share a letter.
+  Time due;
+};
+
+/// If its batch is already waiting, it goes when that does.
+void post(Transaction& transaction, std::int64_t alert, const Posting& posting);
 
 struct Letter {
-  std::int64_t id = 0;
-  Alert alert;
-  Time made, due;
-  std::string recipient;
+  Posting posting;
+  std::vector<std::int64_t> rows;
+  std::vector<StoredAlert> alerts;
   int attempts = 0;
 };
 
 /// The unsent letter that is due first.
-std::optional<Letter> first_letter(Transaction& transaction);
-void mark_sent(Transaction& transaction, std::int64_t letter, Time sent);
-void mark_unsent(Transaction& transaction, std::int64_t letter, const std::string& error, Time retry);
-/// Makes every unsent letter due at once.
+std::optional<Letter> first_letter(Transaction& transaction, Time now);
+void mark_sent(Transaction& transaction, const Letter& letter, Time sent);
+void mark_unsent(Transaction& transaction, const Letter& letter, const std::string& error, Time retry);
+/// Makes every letter that has failed due at once.
 void hasten_letters(Transaction& transaction);
 
 }  // namespace epidwatch

@@ -4,6 +4,7 @@
 #include <SQLiteCpp/Statement.h>
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "model/descriptor.h"
+#include "model/text.h"
 #include "model/time.h"
 #include "storage/database.h"
 
@@ -48,6 +50,10 @@ class Query {
 
   std::int64_t number(int column) const { return statement_.getColumn(column).getInt64(); }
 
+  std::optional<double> real(int column) const {
+    return is_null(column) ? std::nullopt : std::optional(statement_.getColumn(column).getDouble());
+  }
+
   std::string text(int column) const { return statement_.getColumn(column).getString(); }
 
   Time time(int column) const { return Time(std::chrono::milliseconds(number(column))); }
@@ -55,13 +61,15 @@ class Query {
   /// The value of an enum, stored as one of its `names`.
   template <class Enum>
   Enum named(int column, std::span<const std::string_view> names) const {
-    return Enum(std::ranges::find(names, text(column)) - names.begin());
+    return epidwatch::named<Enum>(text(column), names).value();
   }
 
  private:
   static SQLite::Statement& prepare(Connection& connection, std::string_view sql);
 
-  void bind(int parameter, std::int64_t value) { statement_.bind(parameter, value); }
+  void bind(int parameter, std::integral auto value) { statement_.bind(parameter, std::int64_t(value)); }
+
+  void bind(int parameter, double value) { statement_.bind(parameter, value); }
 
   void bind(int parameter, std::string_view value) { statement_.bind(parameter, std::string(value)); }
 
@@ -81,6 +89,12 @@ class Query {
 template <class... Values>
 void execute(Transaction& transaction, std::string_view sql, const Values&... values) {
   Query(transaction, sql, values...).next();
+}
+
+template <class... Values>
+std::size_t query_count(Transaction& transaction, std::string_view sql, const Values&... values) {
+  Query query(transaction, sql, values...);
+  return query.next() ? std::size_t(query.number(0)) : 0;
 }
 
 /// The time in a query's first row and column, unless that is null.

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # One program per folder: tests/NAME tests the library epidwatch_NAME.
-foreach(name volume gamma reconstruct dicom config storage course worker alerts)
+foreach(name volume gamma reconstruct dicom config storage course worker review)
   epidwatch_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${name})
   if(sources AND TARGET epidwatch_${name})
     add_executable(${name}_test ${sources})

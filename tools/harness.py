@@ -86,13 +86,14 @@ class Daemon:
         folder.mkdir(parents=True, exist_ok=True)
         self.program, self.data, self.log = program, folder / "data", folder / "daemon.log"
         self.inbox = self.data / "inbox"
-        command: list[str | Path] = [program, "serve", "--data", self.data, "--dicom-port", "0"]
+        command: list[str | Path] = [program, "serve", "--data", self.data, "--dicom-port", "0", "--http-port", "0"]
         if config is not None:
             (folder / "epidwatch.yaml").write_text(json.dumps(config, indent=2))  # JSON is YAML.
             command += ["--config", folder / "epidwatch.yaml"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, **popen)
         self.port = wait_for(self._announced_port, "the daemon to start")
+        self.url = re.findall(r"pages at (\S+),", self.log.read_text())[0]
 
     def _announced_port(self) -> int | None:
         if self.process.poll() is not None:
@@ -115,6 +116,10 @@ class Daemon:
 
     def command(self, name: str, *options: str) -> str:
         return subprocess.check_output([self.program, name, "--data", self.data, *options], text=True, timeout=300)
+
+    def add_user(self, name: str, role: str) -> str:
+        """Returns the generated password."""
+        return str(json.loads(self.command("user", "add", name, "--role", role, "--json"))["password"])
 
     def results(self, *options: str) -> list[dict[str, Any]]:
         return list(json.loads(self.command("results", "--json", *options)))

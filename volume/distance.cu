@@ -1,4 +1,3 @@
-#define FMT_USE_CONSTEXPR 1  // fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
 
 #include "volume/cuda_launch.cuh"
 #include "volume/distance_pass.h"

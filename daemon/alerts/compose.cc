@@ -3,26 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/text.h"
+#include "volume/number_text.h"
 
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t most_listed = 20, most_clusters = 3;
-constexpr std::string_view signature = "\n-- \nepidwatch is not a certified medical device.\n";
-
-std::string list(const std::string& heading, const std::vector<std::string>& items) {
-  if (items.empty()) return {};
-  std::string text = "\n" + heading + "\n";
-  for (std::size_t i = 0; i < std::min(items.size(), most_listed); ++i) text += "  - " + printable(items[i]) + "\n";
-  if (items.size() > most_listed) text += fmt::format("  - and {} more\n", items.size() - most_listed);
-  return text;
-}
-
-std::string field(std::string_view name, const std::string& value) {
-  return value.empty() ? "" : fmt::format("{:<11}{}\n", name, printable(value));
-}
+constexpr std::size_t most_places = 3;
+constexpr double speck_cc = 0.1;
 
 std::string patient_text(const std::string& patient_id) {
   return patient_id.empty() ? "an unknown patient" : "patient " + patient_id;
@@ -41,55 +31,83 @@ std::string_view meaning(Verdict verdict) {
   }
 }
 
+/// Only what a machine can do to all its patients is a symptom: the wrong output, leaves out of place, or no data.
+std::string symptom_of(const Result& result) {
+  const std::string verdict(name_of(result.verdict));
+  if (result.verdict == Verdict::incomplete || result.verdict == Verdict::unverifiable) return verdict;
+  if (!result.cause.empty())
+    return result.cause == "output" || result.cause == "leaves" ? verdict + " " + result.cause : "";
+  const auto target = std::ranges::find_if(result.readings, [](const Reading& reading) {
+    return reading.key == "target_median" && reading.level != Level::within;
+  });
+  // Like sizes only, so that a gross error in one patient never waits behind a small one in another.
+  return target == result.readings.end() ? ""
+                                         : fmt::format("{} {} {}", verdict, target->value > 0 ? "hot" : "cold",
+                                                       int(std::log2(std::max(std::abs(target->value) / 5, 1.0))));
+}
+
 }  // namespace
 
-Alert fraction_alert(const FractionHeader& header, const Result& result) {
-  std::string verdict(name_of(result.verdict));
-  std::ranges::transform(verdict, verdict.begin(), [](char letter) { return char(std::toupper(letter)); });
-  const std::string plan = header.plan_label.empty() ? "" : fmt::format(", plan {}", header.plan_label);
-
+std::vector<std::string> failing_places(const Result& result) {
   std::vector<std::string> places;
-  for (std::size_t i = 0; i < std::min(result.clusters.size(), most_clusters); ++i) {
-    const Cluster& cluster = result.clusters[i];
-    if (cluster.volume_cc < 0.1) break;
-    places.push_back(fmt::format("{}, at ({:.0f}, {:.0f}, {:.0f}) mm", describe(cluster), cluster.centre_mm.x,
-                                 cluster.centre_mm.y, cluster.centre_mm.z));
+  for (const Cluster& cluster : result.clusters) {
+    if (cluster.volume_cc < speck_cc || places.size() == most_places) break;
+    const Vec3 at = cluster.centre_mm;
+    places.push_back(fmt::format("{}, at ({}, {}, {}) mm", describe(cluster), std::lround(at.x), std::lround(at.y),
+                                 std::lround(at.z)));
   }
-  std::string body = printable(fmt::format("Fraction {} of {} {}.", header.number, patient_text(header.patient_id),
-                                           meaning(result.verdict))) +
-                     "\n";
-  body += list("Why", result.reasons) + list("Where gamma is over 1", places);
-  if (!result.cause.empty()) body += list("Probable cause: " + result.cause, {result.evidence});
-  body += list("Notes", result.notes) + "\n";
-  body +=
-      field("Patient ID", header.patient_id) + field("Plan", header.plan_label) + field("Plan UID", header.plan_uid);
-  body += field("Fraction", number_text(header)) + field("Treated", local_text(header.time)) +
-          field("Machine", header.machine);
-  if (result.pass_rate) {
-    body += field("Gamma", fmt::format("{:.1f}% pass at {}", *result.pass_rate, describe(result.criteria)));
-  }
-  body += field("Targets", result.target_choice) + field("Method", result.method) + field("Protocol", result.protocol);
-  return {printable(fmt::format("[epidwatch] {}: {}{}, fraction {}", verdict, patient_text(header.patient_id), plan,
-                                header.number)),
-          body + std::string(signature)};
+  return places;
+}
+
+Alert fraction_alert(FractionId id, const FractionHeader& header, const Result& result) {
+  const std::string patient = patient_text(header.patient_id);
+  const std::string plan = header.plan_label.empty() ? "" : ", plan " + header.plan_label;
+  Alert alert{.topic = named<Topic>(name_of(result.verdict), topic_names).value(),
+              .subject = fmt::format("{}: {}{}, fraction {}", upper_case(name_of(result.verdict)), patient, plan,
+                                     header.number),
+              .headline = fmt::format("Fraction {} of {} {}.", header.number, patient, meaning(result.verdict)),
+              .sections = {{"Why", result.reasons}, {"Where gamma is over 1", failing_places(result)}},
+              .page = fmt::format("/fraction/{}", id),
+              .machine = header.machine,
+              .symptom = symptom_of(result),
+              .fraction = id};
+  if (!result.cause.empty())
+    alert.sections.insert(alert.sections.begin(), {"Probable cause: " + result.cause, {result.evidence}});
+  alert.sections.push_back({"Notes", result.notes});
+  const std::string gamma =
+      result.pass_rate ? fmt::format("{:.1f}% pass at {}", *result.pass_rate, describe(result.criteria)) : "";
+  alert.fields = {{"Patient ID", header.patient_id},
+                  {"Plan", header.plan_label},
+                  {"Plan UID", header.plan_uid},
+                  {"Fraction", number_text(header)},
+                  {"Treated", local_text(header.time)},
+                  {"Machine", header.machine},
+                  {"Gamma", gamma},
+                  {"Targets", result.target_choice},
+                  {"Method", result.method},
+                  {"Protocol", result.protocol}};
+  return alert;
 }
 
 Alert held_alert(const std::vector<HeldObject>& batch) {
   const HeldObject& first = batch.front();
-  const std::string what = batch.size() == 1 ? first.kind : fmt::format("{} {}s", batch.size(), first.kind);
-  const std::string title = printable(fmt::format("{} of {}", what, patient_text(first.patient_id)));
+  const std::string title = fmt::format("{} of {}", batch.size() == 1 ? first.kind : counted(batch.size(), first.kind),
+                                        patient_text(first.patient_id));
   std::vector<std::string> items(batch.size());
   std::ranges::transform(batch, items.begin(), [](const HeldObject& held) {
     return fmt::format("object {}, {} {} from {}: {}", held.hold.object, name_of(held.hold.kind),
                        local_text(held.received), held.source, held.hold.cause);
   });
-  return {"[epidwatch] HELD: " + title, fmt::format("Held, and NOT VERIFIED: {}.\n{}\nThe data are kept. 'epidwatch "
-                                                    "held' lists them and takes your decision.\n{}",
-                                                    title, list("Why", items), signature)};
+  return {.topic = Topic::held,
+          .subject = "HELD: " + title,
+          .headline = fmt::format("Held, and NOT VERIFIED: {}. The data are kept, and wait for your decision.", title),
+          .sections = {{"Why", items}},
+          .page = "/held",
+          .object = first.hold.object};
 }
 
 Alert fault_alert(const std::string& what, const std::string& detail) {
-  return {"[epidwatch] FAULT: " + printable(what), fmt::format("{}\n{}", printable(detail), signature)};
+  return {.topic = Topic::technical, .subject = "FAULT: " + what, .headline = detail, .page = "/"};
 }
 
 }  // namespace epidwatch

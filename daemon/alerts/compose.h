@@ -3,14 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
+#include "model/alert.h"
 
 // No alert holds a patient's name, or the name of a file in the inbox, which often is one.
 
 namespace epidwatch {
 
-Alert fraction_alert(const FractionHeader& header, const Result& result);
+Alert fraction_alert(FractionId id, const FractionHeader& header, const Result& result);
 Alert held_alert(const std::vector<HeldObject>& batch);
 Alert fault_alert(const std::string& what, const std::string& detail);
+
+/// The largest regions of gamma over 1, each with its position. Specks are left out.
+std::vector<std::string> failing_places(const Result& result);
 
 }  // namespace epidwatch

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "daemon/alerts/routing.h"
 #include "model/log.h"
 #include "model/text.h"
 
@@ -9,34 +10,67 @@ namespace epidwatch {
 namespace {
 
 constexpr std::chrono::milliseconds longest_pause = std::chrono::minutes(15);
+/// Alerts this close together can be of one machine fault.
+constexpr std::chrono::hours fault_span{1};
+/// A letter that has waited this long, as in a flood or after an outage, goes without a picture, to catch up.
+constexpr std::chrono::seconds picture_patience{30};
 
 }  // namespace
 
-Mailer::Mailer(Database& database, const MailSettings& settings, std::function<bool()> keep_going)
-    : database_(database), settings_(settings), client_(settings, std::move(keep_going)) {
+Mailer::Mailer(Database& database, const MailSettings& settings, std::string site_url, Illustrator illustrator,
+               std::function<bool()> keep_going)
+    : database_(database),
+      settings_(settings),
+      site_url_(std::move(site_url)),
+      illustrator_(std::move(illustrator)),
+      client_(settings, std::move(keep_going)) {
   database_.change(hasten_letters);
+}
+
+void Mailer::address(Transaction& transaction) const {
+  const Time time = now();
+  for (const StoredAlert& stored : unaddressed_alerts(transaction)) {
+    const bool repeats = repeats_machine_fault(transaction, stored, stored.made - fault_span);
+    for (const Posting& posting : route_alert(stored.alert, repeats, settings_, time))
+      post(transaction, stored.id, posting);
+    mark_addressed(transaction, stored.id, time);
+  }
+  for (const StoredAlert& stored : take_unanswered_alerts(transaction, time - settings_.escalate_after)) {
+    for (const Posting& posting : route_escalation(settings_, time)) post(transaction, stored.id, posting);
+  }
+}
+
+std::string Mailer::picture_for(const Letter& letter) const {
+  const FractionId fraction = letter.alerts.front().alert.fraction;
+  if (fraction == 0 || now() - letter.posting.due > picture_patience) return {};
+  try {
+    return illustrator_(fraction);
+  } catch (const std::exception& fault) {
+    log_warning(fmt::format("a mail goes without its picture: {}", fault.what()));
+    return {};
+  }
 }
 
 std::optional<Time> Mailer::step() {
   const auto letter = database_.change([&](Transaction& transaction) {
-    address_alerts(transaction, settings_.to);
-    return first_letter(transaction);
+    address(transaction);
+    return first_letter(transaction, now());
   });
   if (!letter) return {};
-  if (letter->due > now()) return letter->due;
+  if (letter->alerts.empty()) return letter->posting.due;
 
-  const std::string error = printable(client_.send(*letter));
-  Transaction transaction = database_.write();
+  const Mail mail = write_mail(*letter, site_url_, picture_for(*letter));
+  const std::string error = printable(client_.send(mail));
+  const auto pause = std::min(longest_pause, settings_.first_retry * (1 << std::min(letter->attempts, 16)));
+  database_.change([&](Transaction& transaction) {
+    error.empty() ? mark_sent(transaction, *letter, now()) : mark_unsent(transaction, *letter, error, now() + pause);
+  });
   if (error.empty()) {
-    mark_sent(transaction, letter->id, now());
-    log_info(fmt::format("mailed {}: {}", letter->recipient, letter->alert.subject));
+    log_info(fmt::format("mailed {}: {}", mail.recipient, mail.subject));
   } else {
-    const auto pause = std::min(longest_pause, settings_.first_retry * (1 << std::min(letter->attempts, 16)));
-    mark_unsent(transaction, letter->id, error, now() + pause);
-    log_error(fmt::format("mail to {} was not sent, and is tried again in {:g} s: {}", letter->recipient,
+    log_error(fmt::format("mail to {} was not sent, and is tried again in {:g} s: {}", mail.recipient,
                           pause.count() / 1e3, error));
   }
-  transaction.commit();
   return now();
 }
 

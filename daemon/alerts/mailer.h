@@ -2,23 +2,34 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "daemon/alerts/smtp.h"
 
 namespace epidwatch {
 
-/// Empties the outbox. A letter is tried until it is taken, at growing intervals of up to a quarter of an hour.
+/// Addresses alerts and empties the outbox. A letter is tried until it is taken, at growing intervals of up to a
+/// quarter of an hour.
 class Mailer {
  public:
-  /// Letters left from an earlier run are due at once.
-  Mailer(Database& database, const MailSettings& settings, std::function<bool()> keep_going);
+  /// Gives a PNG of a fraction's worst slice, or nothing if there is none.
+  using Illustrator = std::function<std::string(FractionId)>;
+
+  /// Letters that failed in an earlier run are due at once.
+  Mailer(Database& database, const MailSettings& settings, std::string site_url, Illustrator illustrator,
+         std::function<bool()> keep_going);
 
   /// Tries the letter that is due, if one is. Returns when there will next be something to do.
   std::optional<Time> step();
 
  private:
+  void address(Transaction& transaction) const;
+  std::string picture_for(const Letter& letter) const;
+
   Database& database_;
   MailSettings settings_;
+  std::string site_url_;
+  Illustrator illustrator_;
   SmtpClient client_;
 };
 

@@ -8,7 +8,6 @@
 #include <array>
 #include <fstream>
 
-#include "model/digest.h"
 #include "model/text.h"
 #include "volume/error.h"
 
@@ -39,17 +38,40 @@ std::string url_of(const MailSettings& settings) {
                      settings.from.substr(settings.from.find('@') + 1));
 }
 
-/// The Message-ID is the same at each attempt, so that a letter sent twice after a crash shows as one.
-std::vector<std::string> headers_of(const Letter& letter, const MailSettings& settings) {
-  const std::string id =
-      digest_of(fmt::format("{} {} {}", letter.id, letter.made.time_since_epoch().count(), letter.alert.body));
-  return {fmt::format("Date: {:%a, %d %b %Y %H:%M:%S} +0000",
-                      fmt::gmtime(std::chrono::system_clock::to_time_t(letter.made))),
-          "From: epidwatch <" + settings.from + ">",
-          "To: <" + letter.recipient + ">",
-          "Subject: " + header_text(letter.alert.subject),
-          fmt::format("Message-ID: <{}{}>", id.substr(0, 32), settings.from.substr(settings.from.find('@'))),
-          "Auto-Submitted: auto-generated"};
+std::vector<std::string> headers_of(const Mail& mail, const MailSettings& settings) {
+  return {
+      fmt::format("Date: {:%a, %d %b %Y %H:%M:%S} +0000", fmt::gmtime(std::chrono::system_clock::to_time_t(mail.date))),
+      "From: epidwatch <" + settings.from + ">",
+      "To: <" + mail.recipient + ">",
+      "Subject: " + header_text(mail.subject),
+      fmt::format("Message-ID: <{}{}>", mail.id, settings.from.substr(settings.from.find('@'))),
+      "Auto-Submitted: auto-generated",
+      "Content-Type: multipart/alternative"};
+}
+
+curl_mimepart* add_part(curl_mime* parent, const std::string& bytes, const char* type, const char* encoding) {
+  curl_mimepart* part = curl_mime_addpart(parent);
+  curl_mime_data(part, bytes.data(), bytes.size());
+  curl_mime_type(part, type);
+  curl_mime_encoder(part, encoding);
+  return part;
+}
+
+/// Plain text, or else HTML with its picture.
+std::unique_ptr<curl_mime, decltype(&curl_mime_free)> parts_of(const Mail& mail, CURL* curl) {
+  curl_mime* choices = curl_mime_init(curl);
+  add_part(choices, with_crlf(mail.text), "text/plain; charset=UTF-8", "quoted-printable");
+  curl_mime* page = mail.picture.empty() ? choices : curl_mime_init(curl);
+  add_part(page, with_crlf(mail.html), "text/html; charset=UTF-8", "quoted-printable");
+  if (!mail.picture.empty()) {
+    curl_mime_headers(
+        add_part(page, mail.picture, "image/png", "base64"),
+        list_of({"Content-ID: <worst-slice>", "Content-Disposition: inline; filename=worst-slice.png"}).release(), 1);
+    curl_mimepart* related = curl_mime_addpart(choices);
+    curl_mime_subparts(related, page);
+    curl_mime_type(related, "multipart/related");
+  }
+  return {choices, curl_mime_free};
 }
 
 int ask_to_go_on(void* keep_going, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
@@ -85,7 +107,7 @@ SmtpClient::SmtpClient(MailSettings settings, std::function<bool()> keep_going)
   if (password_.ends_with('\r')) password_.pop_back();
 }
 
-std::string SmtpClient::send(const Letter& letter) {
+std::string SmtpClient::send(const Mail& mail) {
   CURL* curl = curl_.get();
   std::array<char, CURL_ERROR_SIZE> error{};
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
@@ -104,12 +126,8 @@ std::string SmtpClient::send(const Letter& letter) {
     curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());
   }
 
-  const List recipients = list_of({"<" + letter.recipient + ">"}), headers = list_of(headers_of(letter, settings_));
-  const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> message(curl_mime_init(curl), curl_mime_free);
-  curl_mimepart* text = curl_mime_addpart(message.get());
-  curl_mime_data(text, with_crlf(letter.alert.body).c_str(), CURL_ZERO_TERMINATED);
-  curl_mime_type(text, "text/plain; charset=UTF-8");
-  curl_mime_encoder(text, "quoted-printable");
+  const List recipients = list_of({"<" + mail.recipient + ">"}), headers = list_of(headers_of(mail, settings_));
+  const auto message = parts_of(mail, curl);
   curl_easy_setopt(curl, CURLOPT_MAIL_FROM, ("<" + settings_.from + ">").c_str());
   curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/config.h"
-#include "storage/outbox.h"
+#include "daemon/alerts/letter.h"
 
 namespace epidwatch {
 
@@ -15,8 +15,8 @@ class SmtpClient {
   /// Reads the password, and throws InputError if it cannot. `keep_going` is asked about once a second while sending.
   SmtpClient(MailSettings settings, std::function<bool()> keep_going);
 
-  /// Returns why the server did not take the letter, or an empty string if it did.
-  std::string send(const Letter& letter);
+  /// Returns why the server did not take the mail, or an empty string if it did.
+  std::string send(const Mail& mail);
 
  private:
   MailSettings settings_;

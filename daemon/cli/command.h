@@ -14,6 +14,8 @@ class App;
 
 namespace epidwatch {
 
+struct Actor;
+
 inline constexpr int exit_done = 0, exit_not_passed = 1, exit_bad_input = 2, exit_fault = 3;
 
 /// The arguments of one command. A name without dashes is a required positional argument. Only command.cc
@@ -44,6 +46,9 @@ struct Command {
 };
 
 int run_command_line(int argc, char** argv);
+
+/// Who is running this command, for the audit log.
+Actor command_line_user();
 
 /// Writes one JSON value to standard output.
 void print_json(const nlohmann::ordered_json& value);

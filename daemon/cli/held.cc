@@ -4,7 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
-#include "daemon/decisions.h"
+#include "daemon/review/decisions.h"
+#include "daemon/review/records.h"
 #include "storage/holds.h"
 #include "volume/error.h"
 
@@ -31,17 +32,7 @@ void print_held(const std::vector<HeldObject>& objects, const HeldOptions& optio
   for (const HeldObject& held : objects) {
     const std::string file = std::filesystem::absolute(options.data) / held.file;
     if (options.json) {
-      list.push_back({{"id", held.hold.object},
-                      {"file", file},
-                      {"cause", held.hold.cause},
-                      {"state", name_of(held.hold.kind)},
-                      {"kind", held.kind},
-                      {"patient_id", held.patient_id},
-                      {"sop_uid", held.sop_uid},
-                      {"source", held.source},
-                      {"original_name", held.origin},
-                      {"received", local_text(held.received)},
-                      {"contradicts", held.hold.rival != 0 ? nlohmann::ordered_json(held.hold.rival) : nullptr}});
+      list.push_back(held_json(held, options.data));
     } else {
       fmt::print("{}  {}  {}\n    {}\n    {}\n", held.hold.object, name_of(held.hold.kind),
                  printable(fmt::format("{}, patient '{}', {} from {} {}", held.kind, held.patient_id,
@@ -61,9 +52,9 @@ int show_held(const HeldOptions& options) {
   Database database(options.data, Database::Open::existing);
   if (options.dismiss || options.prefer || options.assign) {
     database.change([&](Transaction& transaction) {
-      if (options.dismiss) dismiss_held(transaction, *options.dismiss);
-      if (options.prefer) prefer_held(transaction, *options.prefer);
-      if (options.assign) assign_held(transaction, *options.assign, assignment_of(options));
+      if (options.dismiss) dismiss_held(transaction, *options.dismiss, command_line_user());
+      if (options.prefer) prefer_held(transaction, *options.prefer, command_line_user());
+      if (options.assign) assign_held(transaction, *options.assign, assignment_of(options), command_line_user());
     });
     fmt::print(stderr,
                "Recorded. The daemon judges the patient's fractions again within seconds, or when it next starts.\n");

@@ -5,65 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
-#include "model/serial.h"
-#include "storage/jobs.h"
-#include "storage/outbox.h"
+#include "daemon/review/records.h"
 
 namespace epidwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-Json result_json(Transaction& transaction, const StoredResult& stored, const ResultStyle& style) {
-  const FractionHeader& header = stored.header;
-  const Result& result = stored.result;
-  Json alerted = Json::array();
-  for (const Verdict verdict : alerted_verdicts(transaction, stored.fraction)) alerted.push_back(name_of(verdict));
-  Json json{{"id", stored.fraction},
-            {"patient_id", header.patient_id},
-            {"plan_uid", header.plan_uid},
-            {"plan_label", header.plan_label},
-            {"course_uid", header.course_uid},
-            {"machine", header.machine},
-            {"fraction_group", header.group},
-            {"fraction", header.number},
-            {"fraction_inferred", header.number_inferred},
-            {"fractions_planned", or_null(header.fractions_planned)},
-            {"treated", local_text(header.time)},
-            {"verdict", name_of(result.verdict)},
-            {"reasons", result.reasons},
-            {"notes", result.notes},
-            {"pass_rate", or_null(result.pass_rate)},
-            {"mean", or_null(result.mean)},
-            {"p99", or_null(result.p99)},
-            {"target_diff_percent", or_null(result.target_diff_percent)},
-            {"target_choice", or_null(result.target_choice)},
-            {"cause", or_null(result.cause)},
-            {"evidence", or_null(result.evidence)},
-            {"method", or_null(result.method)},
-            {"protocol", result.protocol},
-            {"device", or_null(result.device)},
-            {"software", or_null(result.software)},
-            {"version", stored.version},
-            {"current", stored.current},
-            {"judged", local_text(stored.made)},
-            {"alerted", alerted}};
-  if (!style.detail) return json;
-
-  Json whole = Json::parse(to_json_text(result));
-  for (Json& input : whole["inputs"]) input["file"] = style.file_name(input["file"].get<std::string>());
-  for (const char* key : {"criteria", "readings", "inputs"}) json[key] = whole[key];
-  const std::optional<Measurement> measurement = measurement_of(transaction, result.job);
-  json["measurement"] = measurement ? Json::parse(to_json_text(*measurement)) : Json();
-  return json;
-}
 
 std::string figure(const std::optional<double>& value, fmt::format_string<const double&> form) {
   return value ? fmt::format(form, *value) : "-";
@@ -91,18 +36,23 @@ void print_result(const StoredResult& stored, const ResultStyle& style) {
                                         reading.title, value_text(reading)));
   }
   for (const Input& input : result.inputs)
-    print_line("input: ", input.role + " " + (input.file.empty() ? input.sop_uid : style.file_name(input.file)));
+    print_line("input: ", input.role + " " + (input.file.empty() ? input.sop_uid : input.file));
 }
 
 }  // namespace
 
 // Each result is written as it is read, since there may be hundreds of thousands.
-ResultCounts print_results(Transaction& transaction, const ResultFilter& filter, const ResultStyle& style) {
+ResultCounts print_results(Transaction& transaction, ResultFilter filter, const ResultStyle& style) {
   ResultCounts counts;
-  for_each_result(transaction, filter, [&](const StoredResult& stored) {
-    if (style.json) {
+  filter.inputs = style.detail;
+  if (style.csv) fmt::print("{}", csv_header());
+  for_each_result(transaction, filter, [&](StoredResult stored) {
+    for (Input& input : stored.result.inputs) input.file = style.file_name(input.file);
+    if (style.csv) {
+      fmt::print("{}", csv_line(stored));
+    } else if (style.json) {
       fmt::print("{}", counts.fractions == 0 ? "[" : ",");
-      print_json(result_json(transaction, stored, style));
+      print_json(result_json(transaction, stored, style.detail));
     } else {
       if (counts.fractions == 0) {
         fmt::print("{:<12}  {:<16}  {:<19}  {:<16}  {:<12}  {:>6}  {:>5}  {:>6}\n", "patient", "plan", "fraction",

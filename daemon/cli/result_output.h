@@ -4,12 +4,12 @@
 #include <functional>
 #include <string>
 
-#include "storage/fractions.h"
+#include "storage/results.h"
 
 namespace epidwatch {
 
 struct ResultStyle {
-  bool json = false;
+  bool json = false, csv = false;
   bool detail = false;  ///< With each reading, input, structure and cluster.
   /// How to show the name of a stored file.
   std::function<std::string(const std::string&)> file_name = std::identity();
@@ -20,6 +20,6 @@ struct ResultCounts {
 };
 
 /// Writes results to standard output, as a JSON array or for people.
-ResultCounts print_results(Transaction& transaction, const ResultFilter& filter, const ResultStyle& style);
+ResultCounts print_results(Transaction& transaction, ResultFilter filter, const ResultStyle& style);
 
 }  // namespace epidwatch

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "daemon/cli/command.h"
 #include "daemon/cli/result_output.h"
 #include "storage/holds.h"
+#include "volume/error.h"
 
 namespace epidwatch {
 namespace {
@@ -17,13 +17,13 @@ struct ResultsOptions {
 };
 
 int show_results(const ResultsOptions& options) {
+  if (options.style.json && options.style.csv) refuse("give --json or --csv, not both");
   Database database(options.data, Database::Open::existing);
   database.look([&](Transaction& transaction) {
     const ResultCounts counts = print_results(transaction, options.filter, options.style);
-    if (options.style.json) return;
+    if (options.style.json || options.style.csv) return;
     if (counts.fractions == 0) fmt::print("No results.\n");
-    const auto held = std::ranges::count_if(held_objects(transaction, false),
-                                            [](const HeldObject& object) { return alerts(object.hold.kind); });
+    const std::size_t held = count_held(transaction);
     if (held > 0) fmt::print("\nHeld or refused objects: {}. See 'epidwatch held'.\n", held);
   });
   return exit_done;
@@ -37,8 +37,12 @@ std::function<int()> declare_results(Arguments& arguments) {
   arguments.flag("--detail", options->style.detail,
                  "Add each reading and input; in JSON also structures, DVHs and clusters");
   arguments.flag("--json", options->style.json, "Print a JSON array");
+  arguments.flag("--csv", options->style.csv, "Print CSV, for a spreadsheet");
   arguments.footer(R"(It works whether or not the daemon is running. 'pass' is the gamma pass rate above the cut-off,
-'mean' is mean gamma inside the 50% isodose, and 'target' is the largest median dose difference in a target.)");
+'mean' is mean gamma inside the 50% isodose, and 'target' is the largest median dose difference in a target.
+
+Example:
+  epidwatch results --data data --patient 12345 --detail)");
   return [options] { return show_results(*options); };
 }
 

@@ -10,14 +10,16 @@ namespace {
 struct ServeOptions {
   std::string data;
   std::optional<std::string> config;
-  std::optional<int> dicom_port;
+  std::optional<int> dicom_port, http_port;
 };
 
 int serve(const ServeOptions& options) {
   Config config = options.config ? load_config(*options.config) : Config{};
-  config.dicom.port = options.dicom_port.value_or(config.dicom.port);
-  if (config.dicom.port < 0 || config.dicom.port > 65535)
-    refuse("--dicom-port is {}; use 0 to 65535", config.dicom.port);
+  for (const std::optional<int> port : {options.dicom_port, options.http_port}) {
+    if (port && (*port < 0 || *port > 65535)) refuse("{} is no port; use 0 to 65535", *port);
+  }
+  if (options.dicom_port) config.dicom.port = *options.dicom_port;
+  if (options.http_port) config.review.port = options.http_port;
   run_service(options.data, config);
   return exit_done;
 }
@@ -28,8 +30,11 @@ std::function<int()> declare_serve(Arguments& arguments) {
   arguments.add("--config", options->config, "A YAML file with peers, sources, protocols and the mail server");
   arguments.add("--dicom-port", options->dicom_port,
                 "Replaces dicom.port, which is 11112 by default. 0 takes any free port");
+  arguments.add("--http-port", options->http_port,
+                "Replaces review.port, which is 8080 by default. 0 takes any free port");
   arguments.footer(R"(Without a configuration it listens on 127.0.0.1 as EPIDWATCH, watches the data folder's
-inbox, judges by the default limits and sends no mail. SIGTERM or Ctrl-C stops it.
+inbox, judges by the default limits and sends no mail. Its pages need an account: see
+'epidwatch user'. SIGTERM or Ctrl-C stops it.
 
 Example:
   epidwatch serve --data data &

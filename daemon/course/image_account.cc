@@ -46,9 +46,10 @@ void account_for_exposure(const Tallies& imaged, const Evidence& evidence, Fract
 
 const ModelFile* model_for(const std::string& machine, const BeamFacts& beam, const Rules& rules) {
   const auto found = std::ranges::find_if(rules.models, [&](const CommissionedModel& candidate) {
-    return commissioned_for(
-        candidate.model,
-        {.machine = machine, .radiation = "PHOTON", .energy_mv = beam.energy_mv, .fluence_mode = beam.fluence_mode});
+    return commissioned_for(candidate.model, {.machine = machine,
+                                              .radiation = beam.radiation,
+                                              .energy_mv = beam.energy_mv,
+                                              .fluence_mode = beam.fluence_mode});
   });
   return found == rules.models.end() ? nullptr : &found->source;
 }
@@ -65,6 +66,11 @@ std::vector<ImagedBeam> imaged_beams(const Evidence& evidence, const Rules& rule
     }
     const std::string named = machine_of(*image->object), machine = named.empty() ? beam->machine : named;
     const ModelFile* model = model_for(machine, *beam, rules);
+    if (beam->radiation != "PHOTON") {
+      obstacles.insert(fmt::format("{} is of radiation type '{}', and only photons can be reconstructed",
+                                   beam_text(evidence.plan, number), beam->radiation));
+      continue;
+    }
     if (!model) {
       obstacles.insert(fmt::format("machine '{}' is not commissioned for {:g} MV{}{}", machine, beam->energy_mv,
                                    beam->fluence_mode.empty() ? "" : " ", beam->fluence_mode));

@@ -17,8 +17,9 @@ bool is_qa(const PlanOutline& plan) {
 }
 
 bool same_beam(const BeamFacts& a, const BeamFacts& b) {
-  return a.number == b.number && a.energy_mv == b.energy_mv && a.fluence_mode == b.fluence_mode && a.isocentre_mm &&
-         b.isocentre_mm && length(*a.isocentre_mm - *b.isocentre_mm) <= same_isocentre_mm;
+  return a.number == b.number && a.radiation == b.radiation && a.energy_mv == b.energy_mv &&
+         a.fluence_mode == b.fluence_mode && a.isocentre_mm && b.isocentre_mm &&
+         length(*a.isocentre_mm - *b.isocentre_mm) <= same_isocentre_mm;
 }
 
 bool same_group(const FractionGroup& a, const FractionGroup& b) {

@@ -9,7 +9,14 @@ namespace epidwatch {
 /// The worker's end of its socket.
 inline constexpr int worker_descriptor = 3;
 
-enum class MessageKind : char { describe = 'd', compare = 'c', compare_on_cpu = 'p', answer = 'a', fault = 'f' };
+enum class MessageKind : char {
+  describe = 'd',
+  compare = 'c',
+  compare_on_cpu = 'p',
+  errand = 'e',
+  answer = 'a',
+  fault = 'f'
+};
 
 struct Message {
   MessageKind kind;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/worker/from_images.h"
+#include "daemon/worker/layers.h"
 #include "dicom/read.h"
 #include "model/serial.h"
 #include "reconstruct/beam_sum.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// The planned doses that are kept, besides the latest, may have this many voxels.
 constexpr std::size_t kept_voxels = 2'000'000;
+
+}  // namespace
 
 Volume sum_of(const std::vector<DoseTerm>& terms) {
   std::vector<Volume> doses;
@@ -23,36 +26,44 @@ Volume sum_of(const std::vector<DoseTerm>& terms) {
   return doses.size() == 1 ? std::move(doses.front()) : sum_doses(std::move(doses));
 }
 
-}  // namespace
+Measurement measure_for_view(const Reference& reference, const Volume& delivered_gy, Device device,
+                             const Volume* density, View* view) {
+  Volume gamma;
+  Measurement measurement = reference.measure(delivered_gy, device, density, view ? &gamma : nullptr);
+  if (view) {
+    view->layers.push_back(upright_layer("delivered", delivered_gy));
+    view->layers.push_back(upright_layer("gamma", gamma));
+  }
+  return measurement;
+}
 
-const Comparer::Course& Comparer::course_of(const Comparison& comparison) {
+const Reference& Comparer::reference_for(const Comparison& comparison) {
   std::string key = to_json_text(Comparison{comparison.planned, comparison.structure_set, comparison.settings});
   if (const auto kept = std::ranges::find(courses_, key, &Course::key); kept != courses_.end()) {
     courses_.splice(courses_.begin(), courses_, kept);
-    return courses_.front();
+    return *courses_.front().reference;
   }
   std::size_t voxels = 0;
-  courses_.remove_if([&](const Course& course) { return (voxels += course.grid.voxels()) > kept_voxels; });
+  courses_.remove_if(
+      [&](const Course& course) { return (voxels += course.reference->planned_gy().values.size()) > kept_voxels; });
 
-  return about("the planned dose", [&] {
-    Volume planned = sum_of(comparison.planned);
-    Grid grid = planned.grid;
+  auto reference = about("the planned dose", [&] {
     const StructureSet set =
         comparison.structure_set.empty() ? StructureSet{} : read_structure_set(comparison.structure_set);
-    auto reference = std::make_unique<Reference>(std::move(planned), set.structures, comparison.settings);
-    return std::cref(courses_.emplace_front(Course{std::move(key), std::move(grid), std::move(reference)}));
+    return std::make_unique<Reference>(sum_of(comparison.planned), set.structures, comparison.settings);
   });
+  return *courses_.emplace_front(Course{std::move(key), std::move(reference)}).reference;
 }
 
-Outcome Comparer::compare(const Comparison& comparison, Device device) {
+Outcome Comparer::compare(const Comparison& comparison, Device device, View* view) {
   if (device == Device::cuda && !cuda_obstacle().empty()) throw DeviceError("CUDA cannot be used: " + cuda_obstacle());
   Outcome outcome;
   try {
-    const Course& course = course_of(comparison);
+    const Reference& reference = reference_for(comparison);
     if (comparison.imaging) {
-      outcome = compare_images(*comparison.imaging, *course.reference, course.grid, device);
+      outcome = compare_images(*comparison.imaging, reference, device, view);
     } else {
-      outcome.measurement = course.reference->measure(sum_of(comparison.delivered), device);
+      outcome.measurement = measure_for_view(reference, sum_of(comparison.delivered), device, nullptr, view);
       outcome.device = outcome.measurement->device;
     }
   } catch (const InputError& error) {

@@ -6,24 +6,31 @@
 #include <string>
 
 #include "daemon/worker/measure.h"
-#include "model/comparison.h"
+#include "model/view.h"
 
 namespace epidwatch {
+
+Volume sum_of(const std::vector<DoseTerm>& terms);
+
+/// Reference::measure, which also adds the dose and its gamma to `view`, if there is one.
+Measurement measure_for_view(const Reference& reference, const Volume& delivered_gy, Device device,
+                             const Volume* density, View* view);
 
 /// Runs comparisons, and keeps the latest courses' reference data between them.
 class Comparer {
  public:
-  /// What the input makes impossible is given as the outcome's failure. Any other fault is thrown.
-  Outcome compare(const Comparison& comparison, Device device);
+  /// What the input makes impossible is given as the outcome's failure. Any other fault is thrown. With a `view`, the
+  /// fraction's layers are added to it.
+  Outcome compare(const Comparison& comparison, Device device, View* view = nullptr);
+
+  /// It lasts until another course's is asked for.
+  const Reference& reference_for(const Comparison& comparison);
 
  private:
   struct Course {
     std::string key;
-    Grid grid;
     std::unique_ptr<Reference> reference;
   };
-
-  const Course& course_of(const Comparison& comparison);
 
   std::list<Course> courses_;  ///< The latest first.
 };

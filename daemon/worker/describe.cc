@@ -70,7 +70,8 @@ std::string describe(const Plan& plan, Facts& facts) {
     }
     const ControlPoint start = beam->control_points.empty() ? ControlPoint{} : beam->control_points.front();
     about_plan.beams.push_back({beam->number, beam->name, beam->machine, beam->energy_mv, beam->fluence_mode,
-                                beam->isocentre_mm, start.gantry_deg, start.collimator_deg, arc_deg(*beam)});
+                                beam->isocentre_mm, start.gantry_deg, start.collimator_deg, arc_deg(*beam),
+                                beam->radiation});
     add_motion(motion, *beam);
   }
   about_plan.motion_digest = motion.finish();

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "daemon/worker/measure.h"
-#include "model/comparison.h"
+#include "model/view.h"
 
 namespace epidwatch {
 
-/// Reconstructs a fraction's dose on `grid` and measures it, and compares each beam's images with their prediction.
-/// Throws InputError for what cannot be reconstructed.
-Outcome compare_images(const Imaging& imaging, const Reference& reference, const Grid& grid, Device device);
+struct Scan {
+  Volume hu;
+  std::string scanner;
+};
+
+Scan read_scan(const std::vector<std::string>& files);
+
+/// Reconstructs a fraction's dose on the planned grid and measures it, and compares each beam's images with their
+/// prediction. Adds what it made to `view`, if there is one. Throws InputError for what cannot be reconstructed.
+Outcome compare_images(const Imaging& imaging, const Reference& reference, Device device, View* view);
 
 }  // namespace epidwatch

@@ -34,9 +34,9 @@ GammaFigures gamma_figures(const GammaMap& map, const Mask* region) {
 }
 
 /// One delivered dose against the plan.
-class Comparison {
+class DoseCheck {
  public:
-  Comparison(const PlannedDose& planned, const Volume& delivered_gy, const Volume* density, Device device)
+  DoseCheck(const PlannedDose& planned, const Volume& delivered_gy, const Volume* density, Device device)
       : planned_(planned), delivered_gy_(delivered_gy), grid_(planned.dose_gy.grid) {
     std::optional<Mask> mask;
     if (density != nullptr) {
@@ -78,6 +78,8 @@ class Comparison {
     result.structures.resize(planned_.listed_regions().size());
     return result;
   }
+
+  const Volume& gamma() const { return map_.gamma; }
 
  private:
   bool is_judged(Vec3 position_mm) const {
@@ -225,8 +227,12 @@ Reference::Reference(Volume planned_gy, const std::vector<Structure>& structures
 
 Reference::~Reference() = default;
 
-Measurement Reference::measure(const Volume& delivered_gy, Device device, const Volume* density) const {
-  return Comparison(*prepared_, delivered_gy, density, device).measure();
+Measurement Reference::measure(const Volume& delivered_gy, Device device, const Volume* density, Volume* gamma) const {
+  const DoseCheck comparison(*prepared_, delivered_gy, density, device);
+  if (gamma != nullptr) *gamma = comparison.gamma();
+  return comparison.measure();
 }
+
+const Volume& Reference::planned_gy() const { return prepared_->dose_gy; }
 
 }  // namespace epidwatch

@@ -19,8 +19,11 @@ class Reference {
   ~Reference();
 
   /// Throws InputError if the doses cannot be compared. With `density` (relative to water, on any grid), air cavities
-  /// and the skin are left out, as MeasureSettings::skin_mm says.
-  Measurement measure(const Volume& delivered_gy, Device device, const Volume* density = nullptr) const;
+  /// and the skin are left out, as MeasureSettings::skin_mm says. `gamma`, if given, receives the map.
+  Measurement measure(const Volume& delivered_gy, Device device, const Volume* density = nullptr,
+                      Volume* gamma = nullptr) const;
+
+  const Volume& planned_gy() const;
 
  private:
   struct Prepared;

@@ -81,9 +81,13 @@ Facts WorkerProcess::describe(const std::string& file) {
   return from_json_text<Facts>(call({MessageKind::describe, file}, describe_limit));
 }
 
-Outcome WorkerProcess::compare(const Comparison& comparison, bool on_cpu) {
+Outcome WorkerProcess::compare(const KeyedComparison& comparison, bool on_cpu) {
   const MessageKind kind = on_cpu ? MessageKind::compare_on_cpu : MessageKind::compare;
   return from_json_text<Outcome>(call({kind, to_json_text(comparison)}, compare_limit));
+}
+
+void WorkerProcess::run(const Errand& errand, std::chrono::seconds limit) {
+  call({MessageKind::errand, to_json_text(errand)}, limit);
 }
 
 }  // namespace epidwatch

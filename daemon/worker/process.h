@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "daemon/worker/channel.h"
-#include "model/comparison.h"
 #include "model/descriptor.h"
 #include "model/facts.h"
+#include "model/view.h"
 
 namespace epidwatch {
 
@@ -35,7 +35,8 @@ class WorkerProcess {
   ~WorkerProcess();
 
   Facts describe(const std::string& file);
-  Outcome compare(const Comparison& comparison, bool on_cpu);
+  Outcome compare(const KeyedComparison& comparison, bool on_cpu);
+  void run(const Errand& errand, std::chrono::seconds limit);
 
  private:
   void start();

@@ -40,6 +40,7 @@ CREATE TABLE holds (
   alert_due INTEGER,    -- Null if no alert is owed.
   alerted INTEGER NOT NULL DEFAULT 0
 );
+CREATE INDEX holds_by_kind ON holds (kind);
 CREATE INDEX holds_to_alert ON holds (batch, alert_due) WHERE alert_due IS NOT NULL;
 
 CREATE TABLE jobs (
@@ -66,10 +67,31 @@ CREATE TABLE fractions (
   number INTEGER NOT NULL,
   number_inferred INTEGER NOT NULL,
   fractions_planned INTEGER,
-  version INTEGER NOT NULL DEFAULT 0,   -- Of its current result.
-  withdrawn INTEGER NOT NULL DEFAULT 0  -- Later data showed it to be no fraction of its own.
+  measure_first INTEGER NOT NULL,        -- Its protocol's schedule.
+  measure_every INTEGER NOT NULL,
+  withdrawn INTEGER NOT NULL DEFAULT 0,  -- Later data showed it to be no fraction of its own.
+  -- The rest repeats its current result, for the indexes.
+  version INTEGER NOT NULL DEFAULT 0,
+  severity INTEGER NOT NULL DEFAULT 0,   -- The verdict: 0 is fail, in the order of model/result.h.
+  target_diff REAL,
+  open INTEGER NOT NULL DEFAULT 0        -- It waits for a sign-off.
 );
 CREATE INDEX fractions_by_patient ON fractions (patient_id, treated);
+CREATE INDEX fractions_by_time ON fractions (treated, severity) WHERE NOT withdrawn;
+CREATE INDEX fractions_by_severity ON fractions (severity, treated) WHERE NOT withdrawn;
+CREATE INDEX fractions_by_machine ON fractions (machine, treated, target_diff, patient_id) WHERE NOT withdrawn;
+CREATE INDEX fractions_by_machine_and_severity ON fractions (machine, severity, treated) WHERE NOT withdrawn;
+CREATE INDEX fractions_open ON fractions (severity, fractions_planned - number, treated) WHERE open;
+
+CREATE TABLE patients (
+  id TEXT PRIMARY KEY,
+  name TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE machines (
+  name TEXT PRIMARY KEY,
+  last_data INTEGER NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE members (
   object INTEGER NOT NULL REFERENCES objects,
@@ -83,7 +105,9 @@ CREATE TABLE results (
   version INTEGER NOT NULL,
   made INTEGER NOT NULL,
   verdict TEXT NOT NULL,
-  result TEXT NOT NULL,  -- JSON.
+  digest TEXT NOT NULL,  -- Of the whole result.
+  result TEXT NOT NULL,  -- JSON, without its inputs, which can be many.
+  inputs TEXT NOT NULL,  -- JSON.
   PRIMARY KEY (fraction, version)
 );
 CREATE TRIGGER results_never_change BEFORE UPDATE ON results
@@ -94,26 +118,77 @@ BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
 CREATE TABLE alerts (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   made INTEGER NOT NULL,
-  fraction INTEGER REFERENCES fractions,  -- Null for held data and technical faults.
-  verdict TEXT,
-  subject TEXT NOT NULL,
-  body TEXT NOT NULL,
-  addressed INTEGER NOT NULL DEFAULT 0    -- It has its rows in the outbox.
+  topic TEXT NOT NULL,
+  fraction INTEGER REFERENCES fractions,
+  object INTEGER REFERENCES objects,
+  symptom TEXT NOT NULL,
+  alert TEXT NOT NULL,                  -- JSON.
+  addressed INTEGER,                    -- When it got its rows in the outbox.
+  watched INTEGER NOT NULL,             -- It is escalated unless somebody sees to it.
+  acknowledged_by TEXT
 );
 CREATE INDEX alerts_by_fraction ON alerts (fraction);
-CREATE INDEX alerts_to_address ON alerts (id) WHERE NOT addressed;
+CREATE INDEX alerts_by_time ON alerts (made);
+CREATE INDEX alerts_to_address ON alerts (id) WHERE addressed IS NULL;
+CREATE INDEX alerts_watched ON alerts (addressed) WHERE watched;
 
 -- One row per recipient, so that one who is refused does not hold up the others.
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY,
   alert INTEGER NOT NULL REFERENCES alerts,
   recipient TEXT NOT NULL,
+  batch TEXT NOT NULL,  -- Unless it is empty, a recipient's due letters of one batch share a mail.
   attempts INTEGER NOT NULL DEFAULT 0,
   due INTEGER,  -- Null once it is sent.
   sent INTEGER,
   error TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX outbox_by_due ON outbox (due) WHERE due IS NOT NULL;
+
+CREATE TABLE accounts (
+  name TEXT PRIMARY KEY COLLATE NOCASE,
+  duty TEXT NOT NULL,
+  password_hash TEXT NOT NULL  -- Argon2id.
+) WITHOUT ROWID;
+
+CREATE TABLE logins (
+  token_digest TEXT PRIMARY KEY,
+  account TEXT NOT NULL COLLATE NOCASE REFERENCES accounts ON DELETE CASCADE,
+  for_programs INTEGER NOT NULL,
+  used INTEGER NOT NULL,
+  expires INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE sign_offs (
+  fraction INTEGER NOT NULL,
+  version INTEGER NOT NULL,
+  user TEXT NOT NULL,
+  made INTEGER NOT NULL,
+  cause TEXT NOT NULL,
+  decision TEXT NOT NULL,
+  comment TEXT NOT NULL,
+  FOREIGN KEY (fraction, version) REFERENCES results
+);
+CREATE INDEX sign_offs_by_fraction ON sign_offs (fraction);
+CREATE TRIGGER sign_offs_never_change BEFORE UPDATE ON sign_offs
+BEGIN SELECT RAISE(ABORT, 'sign-offs are append-only'); END;
+CREATE TRIGGER sign_offs_stay BEFORE DELETE ON sign_offs
+BEGIN SELECT RAISE(ABORT, 'sign-offs are append-only'); END;
+
+CREATE TABLE audit (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  made INTEGER NOT NULL,
+  user TEXT NOT NULL,
+  address TEXT NOT NULL,
+  action TEXT NOT NULL,
+  patient_id TEXT NOT NULL,
+  detail TEXT NOT NULL
+);
+CREATE INDEX audit_by_patient ON audit (patient_id);
+CREATE TRIGGER audit_never_changes BEFORE UPDATE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER audit_stays BEFORE DELETE ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 
 CREATE TABLE settings (
   name TEXT PRIMARY KEY,

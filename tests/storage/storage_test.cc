@@ -3,6 +3,7 @@
 #include "storage/object_store.h"
 #include "storage/objects.h"
 #include "storage/outbox.h"
+#include "storage/results.h"
 #include "storage/sql.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
@@ -46,7 +47,7 @@ TEST(Storage, AVerdictAndItsAlertAreKeptTogetherOrNotAtAll) {
   const auto judge = [](Transaction& transaction) {
     const FractionId id = save_fraction(transaction, {}, {}, {add_read_object(transaction, "a")});
     add_result(transaction, id, {.verdict = Verdict::fail}, start);
-    add_alert(transaction, {"subject", "body"}, start, id, Verdict::fail);
+    add_alert(transaction, {.topic = Topic::fail, .fraction = id}, start);
   };
   const auto kept = [&] {
     return Database(folder.path(), Database::Open::existing).look([](Transaction& transaction) {
@@ -76,22 +77,25 @@ TEST(Storage, RefusesAnAbsentIndexAndALaterSchema) {
 TEST(Storage, TheOutboxHasOneLetterPerAlertAndRecipient) {
   Database database;
   Transaction transaction = database.write();
-  add_alert(transaction, {"subject", "body"}, start);
-  EXPECT_FALSE(first_letter(transaction));
-  for (int again = 0; again < 2; ++again) address_alerts(transaction, {"a", "b"});
-  const Letter refused = first_letter(transaction).value();
-  mark_unsent(transaction, refused.id, "550", now() + 1h);
-  const Letter other = first_letter(transaction).value();
-  EXPECT_NE(other.recipient, refused.recipient);
-  mark_sent(transaction, other.id, start);
+  add_alert(transaction, {}, start);
+  EXPECT_FALSE(first_letter(transaction, now()));
+  const std::int64_t alert = unaddressed_alerts(transaction).at(0).id;
+  for (const char* recipient : {"a", "b"}) post(transaction, alert, {recipient, "", start});
+  mark_addressed(transaction, alert, start);
+  EXPECT_TRUE(unaddressed_alerts(transaction).empty());
+  const Letter refused = first_letter(transaction, now()).value();
+  mark_unsent(transaction, refused, "550", now() + 1h);
+  const Letter other = first_letter(transaction, now()).value();
+  EXPECT_NE(other.posting.recipient, refused.posting.recipient);
+  mark_sent(transaction, other, start);
 
-  EXPECT_GT(first_letter(transaction).value().due, now());
+  EXPECT_GT(first_letter(transaction, now()).value().posting.due, now());
   hasten_letters(transaction);
-  const Letter retried = first_letter(transaction).value();
-  EXPECT_LE(retried.due, now());
-  EXPECT_EQ(std::pair(retried.id, retried.attempts), std::pair(refused.id, 1));
-  mark_sent(transaction, retried.id, start);
-  EXPECT_FALSE(first_letter(transaction));
+  const Letter retried = first_letter(transaction, now()).value();
+  EXPECT_LE(retried.posting.due, now());
+  EXPECT_EQ(std::pair(retried.rows, retried.attempts), std::pair(refused.rows, 1));
+  mark_sent(transaction, retried, start);
+  EXPECT_FALSE(first_letter(transaction, now()));
 }
 
 TEST(Storage, ACaseIsAllThatAChainOfKeysJoins) {

@@ -1,0 +1,76 @@
+#include "daemon/alerts/machine_watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+namespace epidwatch {
+namespace {
+
+constexpr std::size_t least_patients = 3, run_days = 3, baseline_days = 20, least_baseline_days = 5;
+constexpr std::chrono::hours work_starts{8}, work_ends{18};
+
+double quantile(std::vector<double> values, double part) {
+  std::ranges::sort(values);
+  const double at = part * double(values.size() - 1);
+  return std::lerp(values[std::size_t(at)], values[std::size_t(std::ceil(at))], at - std::floor(at));
+}
+
+double median_of(std::span<const MachineDay> days) {
+  std::vector<double> medians(days.size());
+  std::ranges::transform(days, medians.begin(), &MachineDay::median_percent);
+  return quantile(medians, 0.5);
+}
+
+}  // namespace
+
+std::vector<MachineDay> machine_days(const std::vector<DoseDifference>& differences) {
+  std::vector<MachineDay> days;
+  for (auto next = differences.begin(); next != differences.end();) {
+    const Time day = local_time_on(next->treated, 0), end = local_time_on(next->treated, 1);
+    std::map<std::string_view, double> by_patient;
+    for (; next != differences.end() && next->treated < end; ++next) by_patient[next->patient_id] = next->percent;
+    std::vector<double> values(by_patient.size());
+    std::ranges::transform(by_patient, values.begin(), [](const auto& patient) { return patient.second; });
+    days.push_back({day, values.size(), quantile(values, 0.5), quantile(values, 0.25), quantile(values, 0.75)});
+  }
+  return days;
+}
+
+std::optional<Drift> find_drift(const std::vector<MachineDay>& days, double limit_percent) {
+  std::vector<MachineDay> telling = days;
+  std::erase_if(telling, [](const MachineDay& day) { return day.patients < least_patients; });
+  if (telling.size() < run_days) return {};
+  const auto run = std::span(telling).last(run_days);
+  const std::size_t earlier = telling.size() - run_days;
+  const double baseline = earlier < least_baseline_days
+                              ? 0
+                              : median_of(std::span(telling).first(earlier).last(std::min(earlier, baseline_days)));
+  const double side = run.front().median_percent > baseline ? 1 : -1;
+  if (std::ranges::any_of(
+          run, [&](const MachineDay& day) { return side * (day.median_percent - baseline) < limit_percent; }))
+    return {};
+  return Drift{run.front().day, baseline, median_of(run)};
+}
+
+std::string describe(const Drift& drift, const std::string& machine) {
+  return fmt::format(
+      "Over all its patients, {} has read {:+.1f}% since {}, against a baseline of {:+.1f}%. Check its output and its "
+      "imager.",
+      machine, drift.recent_percent, local_date(drift.since), drift.baseline_percent);
+}
+
+std::chrono::milliseconds working_time(Time from, Time until) {
+  std::chrono::milliseconds total{};
+  for (Time day = local_time_on(from, 0); day < until; day = local_time_on(day, 1)) {
+    const Time start = std::max(from, local_time_on(day, 0, work_starts)),
+               end = std::min(until, local_time_on(day, 0, work_ends));
+    if (!is_weekend(day) && end > start) total += end - start;
+  }
+  return total;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "config/config.h"
+#include "storage/database.h"
+
+namespace epidwatch {
+
+/// Raises the alerts that no single arrival causes: a drifting or quiet machine, a filling disk, a stuck queue, and
+/// the daily summary. A condition alerts once, and again only after it has cleared.
+void make_rounds(Transaction& transaction, const Config& config, const std::filesystem::path& data_folder, Time now);
+
+}  // namespace epidwatch

@@ -1,0 +1,82 @@
+#include "daemon/alerts/status.h"
+
+#include <fmt/core.h>
+
+#include "daemon/alerts/machine_watch.h"
+#include "model/text.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uintmax_t least_free_bytes = 1'000'000'000;
+constexpr auto longest_queueing = 30min;
+/// A machine is in regular use if it measured patients on three days of its last fortnight. One that has been silent
+/// for `out_of_use` is taken to be gone.
+constexpr int regular_days = 3, fortnight = 14;
+constexpr std::chrono::days out_of_use{60};
+constexpr std::string_view after_faults_text = ", after faults";
+
+bool is_quiet(Transaction& transaction, const MachineContact& machine, const MachineSettings& settings, Time now) {
+  return now - machine.last_data < out_of_use && working_time(machine.last_data, now) >= settings.quiet &&
+         machine_days(dose_differences(transaction, machine.name, fortnight, now)).size() >= regular_days;
+}
+
+Vital queue_vital(const Backlog& backlog, Time now) {
+  const bool stuck = backlog.waiting_since && now - *backlog.waiting_since > longest_queueing;
+  if (backlog.objects + backlog.jobs == 0) return {"Queue", "empty"};
+  return {"Queue",
+          fmt::format("{}, {}{}", counted(backlog.objects, "file"), counted(backlog.jobs, "job"),
+                      stuck ? "; the oldest came " + ago_text(*backlog.waiting_since, now) : ""),
+          !stuck};
+}
+
+Vital mail_vital(const Backlog& backlog, const MailSettings& settings) {
+  if (settings.server.empty()) return {"Mail", "not configured, so nobody is told of alerts", false};
+  if (!backlog.mail_error.empty())
+    return {"Mail", fmt::format("{} unsent: {}", backlog.letters, backlog.mail_error), false};
+  return {"Mail", backlog.letters == 0 ? "all sent" : fmt::format("sending {}", backlog.letters)};
+}
+
+}  // namespace
+
+Status read_status(Transaction& transaction, const Config& config, const std::filesystem::path& data_folder, Time now) {
+  Status status{backlog(transaction, now), std::filesystem::space(data_folder).available,
+                machine_contacts(transaction)};
+  for (const MachineContact& machine : status.contacts) {
+    status.machines.push_back({machine.name, "last data " + ago_text(machine.last_data, now),
+                               !is_quiet(transaction, machine, config.machines, now)});
+  }
+  status.queue = queue_vital(status.backlog, now);
+  status.mail = mail_vital(status.backlog, config.mail);
+  status.disk = {"Disk", fmt::format("{:.1f} GB free", double(status.free_bytes) / 1e9),
+                 status.free_bytes >= least_free_bytes};
+  const std::string device = setting(transaction, "device");
+  status.compute = {"Compute", device.empty() ? "no job yet" : device, !device.ends_with(after_faults_text)};
+  return status;
+}
+
+void note_compute_device(Transaction& transaction, const std::string& device, bool after_faults) {
+  if (!device.empty())
+    exchange_setting(transaction, "device", upper_case(device).append(after_faults ? after_faults_text : ""));
+}
+
+std::string ago_text(Time time, Time now) {
+  const auto age = now - time;
+  if (age < 1min) return "just now";
+  if (age < 2h) return fmt::format("{} min ago", age / 1min);
+  return age < 48h ? fmt::format("{} h ago", age / 1h) : fmt::format("{} days ago", age / 24h);
+}
+
+std::string counts_text(const VerdictCounts& counts) {
+  std::string text;
+  for (std::size_t verdict = 0; verdict < counts.size(); ++verdict) {
+    if (counts.at(verdict) > 0)
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", counts.at(verdict), verdict_names.at(verdict));
+  }
+  return text.empty() ? "none" : text;
+}
+
+}  // namespace epidwatch

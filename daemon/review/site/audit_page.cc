@@ -1,0 +1,23 @@
+#include "daemon/review/site/values.h"
+#include "daemon/review/site/visit.h"
+#include "storage/staff.h"
+
+namespace epidwatch {
+
+Response audit_page(Visit& visit) {
+  constexpr int page_size = 100;
+  const ResultFilter filter = filter_of(visit.request);
+  TextTable table{{"When", "Who", "From", "What", "Patient", "Detail"}};
+  for (const AuditEntry& entry : visit.database.look([&](Transaction& transaction) {
+         return audit_entries(transaction, filter.patient_id, page_size, filter.skip);
+       })) {
+    table.rows.push_back({{local_text(entry.made), entry.actor.user, entry.actor.address, entry.action,
+                           entry.patient_id, entry.detail}});
+  }
+  return render_page(visit, "audit", "Audit log",
+                     {{"patient", filter.patient_id.value_or("")},
+                      {"entries", table_values(table)},
+                      {"pager", pager_values(visit.request, page_size, table.rows.size())}});
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include "daemon/review/course.h"
+#include "daemon/review/site/values.h"
+#include "daemon/review/site/visit.h"
+#include "model/serial.h"
+
+namespace epidwatch {
+
+Response course_page(Visit& visit) {
+  const StoredResult stored = fraction_of(visit);
+  Json values{{"base", fmt::format("/fraction/{}", stored.fraction)},
+              {"patient", patient_values(stored.header)},
+              {"phases", Json::array()}};
+  for (const Phase& phase :
+       visit.database.look([&](Transaction& transaction) { return load_course(transaction, stored.header); })) {
+    const FractionHeader& header = phase.header();
+    // The sum takes a worker, so the page fetches it afterwards.
+    values["phases"].push_back(
+        {{"plan", header.plan_label},
+         {"group", header.group > 1 ? Json(header.group) : Json()},
+         {"machine", header.machine},
+         {"fractions", table_values(fractions_table(phase))},
+         {"trends", plot_values(trend_plots(phase))},
+         {"sum", phase.measured().empty() ? "" : fmt::format("/fraction/{}/sum", phase.fractions.back().fraction)}});
+  }
+  return render_page(visit, "course", stored.header.patient_id + ", course", values);
+}
+
+Response sum_fragment(Visit& visit) {
+  const StoredResult stored = fraction_of(visit);
+  const auto measured =
+      visit.database.look([&](Transaction& transaction) { return measured_in_phase(transaction, stored.header); });
+  const auto sum = from_json_text<Accumulation>(read_view(visit.views().sum(measured)).figures);
+  const int count = int(measured.size()), planned = stored.header.fractions_planned.value_or(count);
+  return render_fragment(
+      "sum",
+      {{"projection", projection_text(count, planned)},
+       {"figures", table_values(accumulation_table(sum, count, planned))},
+       {"plots", plot_values(accumulation_plots(sum, count, planned))},
+       {"viewer", viewer_values(fmt::format("/fraction/{}/sum.view", stored.fraction),
+                                fmt::format("/fraction/{}/backdrop.view", measured.back().fraction), nullptr, count)}});
+}
+
+}  // namespace epidwatch

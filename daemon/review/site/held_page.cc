@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "daemon/review/decisions.h"
+#include "daemon/review/records.h"
+#include "daemon/review/site/values.h"
+#include "daemon/review/site/visit.h"
+#include "model/text.h"
+#include "storage/holds.h"
+#include "storage/objects.h"
+#include "volume/error.h"
+#include "volume/number_text.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr int most_shown = 500;
+
+/// Slices and frames that are held together for one cause are one entry, and are decided on together.
+bool belong_together(const HeldObject& a, const HeldObject& b) {
+  return a.hold.rival == 0 && b.hold.rival == 0 && (a.kind == "CT slice" || a.kind == "RT Image" || a.kind == "file") &&
+         std::tie(a.kind, a.patient_id, a.source, a.hold.cause) ==
+             std::tie(b.kind, b.patient_id, b.source, b.hold.cause);
+}
+
+std::string arrival_text(Transaction& transaction, ObjectId id) {
+  const std::optional<StoredObject> object = load_object(transaction, id);
+  return object ? fmt::format("object {}, received {} from {}", id, local_text(object->received), object->source.name)
+                : "";
+}
+
+}  // namespace
+
+Response held_page(Visit& visit) {
+  const bool all = !visit.request.query["all"].empty();
+  Json entries = Json::array();
+  visit.database.look([&](Transaction& transaction) {
+    const std::vector<HeldObject> held = held_objects(transaction, all, most_shown);
+    for (auto object = held.rbegin(); object != held.rend();) {
+      const auto end = std::find_if(object + 1, held.rend(),
+                                    [&](const HeldObject& other) { return !belong_together(*object, other); });
+      std::string others;
+      for (auto other = object + 1; other != end; ++other) others += fmt::format("{} ", other->hold.object);
+      Json entry = held_json(*object, visit.site.folder);
+      entry.update({{"what", end - object == 1 ? object->kind : counted(end - object, object->kind)},
+                    {"others", others},
+                    {"tone", alerts(object->hold.kind) ? "unverifiable" : "not_measured"},
+                    {"undecided", object->hold.kind != HoldKind::dismissed},
+                    {"rival", arrival_text(transaction, object->hold.rival)},
+                    {"assignable",
+                     object->kind == "RT Dose" || object->kind == "RT Image" || object->kind == "treatment record"}});
+      entries.push_back(std::move(entry));
+      object = end;
+    }
+  });
+  return render_page(visit, "held", "Held data", {{"entries", entries}, {"all", all}});
+}
+
+Response assign_page(Visit& visit) {
+  const std::string searched(trimmed(visit.request.query["patient"]));
+  Json values{
+      {"id", visit.id}, {"searched", searched}, {"others", visit.request.query["others"]}, {"plans", Json::array()}};
+  visit.database.look([&](Transaction& transaction) {
+    const std::optional<Hold> hold = hold_of(transaction, visit.id);
+    if (!hold) throw HttpError(404, "That object is not held.");
+    const StoredObject object = load_object(transaction, visit.id).value();
+    const Identity& identity = object.facts.identity;
+    visit.patient_id = identity.patient_id;
+    values.update({{"kind", kind_of(object.facts)},
+                   {"cause", hold->cause},
+                   {"is_dose", object.facts.dose.has_value()},
+                   {"patient", {{"name", person_text(identity.patient_name)}, {"id", identity.patient_id}}}});
+    std::set<std::string> listed;
+    for (const std::string& key : searched.empty() ? link_keys(object) : std::vector{patient_key(searched)}) {
+      for (const StoredObject& plan : linked_plans(transaction, key)) {
+        const Identity& of_plan = plan.facts.identity;
+        if (!listed.insert(of_plan.sop_uid).second) continue;
+        values["plans"].push_back(
+            {{"uid", of_plan.sop_uid},
+             {"label", plan.facts.plan->outline.label},
+             {"received", local_text(plan.received)},
+             {"patient", {{"name", person_text(of_plan.patient_name)}, {"id", of_plan.patient_id}}}});
+      }
+    }
+  });
+  values["any"] = !values["plans"].empty();
+  return render_page(visit, "assign", "Assign held data", values);
+}
+
+Response decide_held(Visit& visit) {
+  const Fields& form = visit.request.form;
+  const std::string decision = form["decision"], others = form["others"];
+  std::vector<ObjectId> objects{visit.id};
+  for (const std::string_view word : words_of(others))
+    objects.push_back(whole_number("others", finite_number("others", word)));
+  const Assignment assignment{form["plan"], form["role"] == "planned"     ? Role::planned
+                                            : form["role"] == "delivered" ? Role::delivered
+                                                                          : Role::by_label};
+  visit.database.change([&](Transaction& transaction) {
+    for (const ObjectId id : objects) {
+      if (decision == "dismiss") {
+        dismiss_held(transaction, id, visit.actor());
+      } else if (decision == "prefer") {
+        prefer_held(transaction, id, visit.actor());
+      } else if (decision == "assign") {
+        assign_held(transaction, id, assignment, visit.actor());
+      } else {
+        refuse("Choose to dismiss, prefer or assign it.");
+      }
+    }
+  });
+  return redirect_to("/held");
+}
+
+}  // namespace epidwatch

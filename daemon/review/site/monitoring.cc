@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "daemon/alerts/status.h"
+#include "daemon/review/site/visit.h"
+#include "model/text.h"
+#include "storage/holds.h"
+
+// What monitoring systems read without a login. It holds nothing of any patient.
+
+namespace epidwatch {
+namespace {
+
+std::string label_text(const std::string& text) {
+  std::string escaped;
+  for (const char c : printable(text)) escaped += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  return escaped;
+}
+
+double seconds(std::chrono::milliseconds span) { return double(span.count()) / 1000; }
+
+class Gauges {
+ public:
+  void begin(const std::string& name, std::string_view help) {
+    name_ = "epidwatch_" + name;
+    text += fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
+  }
+
+  void add(std::string_view label, const std::string& of, double value) {
+    text += fmt::format("{}{{{}=\"{}\"}} {}\n", name_, label, label_text(of), value);
+  }
+
+  void single(const std::string& name, std::string_view help, double value) {
+    begin(name, help);
+    text += fmt::format("{} {}\n", name_, value);
+  }
+
+  void by_verdict(const std::string& name, std::string_view help, const VerdictCounts& counts) {
+    begin(name, help);
+    for (std::size_t i = 0; i < counts.size(); ++i)
+      add("verdict", std::string(verdict_names.at(i)), double(counts.at(i)));
+  }
+
+  std::string text;
+
+ private:
+  std::string name_;
+};
+
+Status status_of(Visit& visit, Transaction& transaction) {
+  return read_status(transaction, visit.site.config, visit.site.folder, now());
+}
+
+}  // namespace
+
+Response health(Visit& visit) {
+  const Status status = visit.database.look([&](Transaction& transaction) { return status_of(visit, transaction); });
+  std::string faults = visit.site.is_working() ? "" : "the pipeline has stalled\n";
+  if (!status.queue.sound) faults += "the queue is stuck\n";
+  if (!status.backlog.mail_error.empty()) faults += "mail is not getting out\n";
+  if (!status.disk.sound) faults += "the disk is nearly full\n";
+  return {faults.empty() ? 200 : 503, "text/plain; charset=utf-8", faults.empty() ? "ok\n" : faults};
+}
+
+Response metrics(Visit& visit) {
+  Gauges gauges;
+  visit.database.look([&](Transaction& transaction) {
+    const Status status = status_of(visit, transaction);
+    const Time time = now();
+    gauges.single("working", "1 if the pipeline is making progress.", visit.site.is_working() ? 1 : 0);
+    gauges.by_verdict("fractions_today", "Fractions treated since midnight.",
+                      count_treated(transaction, local_time_on(time, 0), local_time_on(time, 1)));
+    gauges.by_verdict("fractions_open", "Fractions that wait for a sign-off.", count_open(transaction));
+    gauges.single("objects_held", "Held and refused objects.", double(count_held(transaction)));
+    gauges.single("queue_objects", "Received objects that are not yet read.", double(status.backlog.objects));
+    gauges.single("queue_jobs", "Comparisons that have not run yet.", double(status.backlog.jobs));
+    gauges.single("queue_age_seconds", "How long the oldest of those has waited.",
+                  std::max(0.0, seconds(time - status.backlog.waiting_since.value_or(time))));
+    gauges.single("mail_unsent", "Alerts that are due and not yet sent.", double(status.backlog.letters));
+    gauges.single("disk_free_bytes", "Free space in the data folder.", double(status.free_bytes));
+    gauges.single("compute_fallback", "1 if faults drove the last job to the CPU.", status.compute.sound ? 0 : 1);
+    gauges.begin("machine_last_data_timestamp_seconds", "When a machine's data last arrived.");
+    for (const MachineContact& machine : status.contacts)
+      gauges.add("machine", machine.name, seconds(machine.last_data.time_since_epoch()));
+  });
+  return {200, "text/plain; version=0.0.4; charset=utf-8", gauges.text};
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,30 @@
+// Fetches the parts of a page that take time, and starts its viewers.
+
+import { startViewer } from "./viewer.js";
+
+async function fetched(url) {
+  const response = await fetch(url);
+  if (response.redirected) throw new Error("your login has ended; reload the page");
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
+  return response;
+}
+
+function showFault(part, fault) {
+  const message = part.querySelector(".loading");
+  message.hidden = false;
+  message.textContent = `This could not be shown: ${fault.message}.`;
+}
+
+function startViewers(root) {
+  for (const viewer of root.querySelectorAll(".viewer")) {
+    startViewer(viewer, fetched).catch((fault) => showFault(viewer, fault));
+  }
+}
+
+async function fill(part) {
+  part.innerHTML = await (await fetched(part.dataset.fetch)).text();
+  startViewers(part);
+}
+
+startViewers(document);
+for (const part of document.querySelectorAll("[data-fetch]")) fill(part).catch((fault) => showFault(part, fault));

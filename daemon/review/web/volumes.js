@@ -1,0 +1,38 @@
+// The layers of a view file (model/view.h). Each lies on an even grid along the patient's axes.
+
+export class Layer {
+  constructor(header, buffer, dataStart) {
+    Object.assign(this, header);
+    const Codes = header.bytes === 1 ? Uint8Array : Uint16Array;
+    this.codes = new Codes(buffer, dataStart + header.start, header.size[0] * header.size[1] * header.size[2]);
+    this.nan = 2 ** (8 * header.bytes) - 1;
+  }
+
+  position(axis, index) {
+    return this.origin[axis] + index * this.spacing[axis];
+  }
+
+  index(axis, mm) {
+    return Math.round((mm - this.origin[axis]) / this.spacing[axis]);
+  }
+
+  value(code) {
+    return code === this.nan ? NaN : this.least + code * this.step;
+  }
+
+  // The value of the voxel that holds a point, or NaN.
+  at(mm) {
+    const i = this.index(0, mm[0]), j = this.index(1, mm[1]), k = this.index(2, mm[2]);
+    const [nx, ny, nz] = this.size;
+    if (i < 0 || j < 0 || k < 0 || i >= nx || j >= ny || k >= nz) return NaN;
+    return this.value(this.codes[(k * ny + j) * nx + i]);
+  }
+}
+
+export async function readView(response) {
+  const buffer = await response.arrayBuffer();
+  const dataStart = new Uint8Array(buffer).indexOf(10) + 1;
+  const header = JSON.parse(new TextDecoder().decode(buffer.slice(0, dataStart)));
+  const layers = header.layers.map((layer) => new Layer(layer, buffer, dataStart));
+  return { layers, figures: header.figures, find: (name) => layers.find((layer) => layer.name === name) };
+}

@@ -1,0 +1,81 @@
+#include "daemon/worker/layers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "volume/footprint.h"
+#include "volume/resample.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
+constexpr Index3 most_dose_voxels{384, 384, 384}, most_ct_voxels{320, 320, 160};
+constexpr double ct_border_mm = 30;
+constexpr float lowest_hu = -1000, highest_hu = 1032;  // In a byte, that makes steps of 8 HU.
+
+struct Box {
+  Vec3 low{HUGE_VAL, HUGE_VAL, HUGE_VAL}, high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+};
+
+Box box_of(const Grid& grid) {
+  Box box;
+  for (int corner = 0; corner < 8; ++corner) {
+    const auto end = [&](int axis) { return (corner >> axis & 1) * (grid.size(axis) - 1); };
+    const Vec3 at = grid.position_mm({end(0), end(1), end(2)});
+    for (int a = 0; a < 3; ++a)
+      std::tie(box.low[a], box.high[a]) = std::pair(std::min(box.low[a], at[a]), std::max(box.high[a], at[a]));
+  }
+  return box;
+}
+
+/// Fills the box at about the spacing of `like`.
+Grid grid_over(const Box& box, const Grid& like, Index3 most) {
+  Index3 size{};
+  Vec3 spacing_mm;
+  for (int a = 0; a < 3; ++a) {
+    const double own_mm = like.spacing_mm(nearest_axis(like.axes(), patient_axes.at(a))),
+                 span_mm = box.high[a] - box.low[a];
+    size.at(a) = std::clamp(int(std::lround(span_mm / own_mm)) + 1, 1, most.at(a));
+    spacing_mm[a] = size.at(a) > 1 ? span_mm / (size.at(a) - 1) : own_mm;
+  }
+  return {box.low, size, spacing_mm};
+}
+
+}  // namespace
+
+Layer upright_layer(std::string name, const Volume& volume) {
+  return {std::move(name), resample(volume, grid_over(box_of(volume.grid), volume.grid, most_dose_voxels), unknown)};
+}
+
+Layer ct_layer(const Volume& hu, const Grid& dose_grid) {
+  Box box = box_of(hu.grid);
+  const Box dose = box_of(dose_grid);
+  for (int a = 0; a < 3; ++a) {
+    box.low[a] = std::max(box.low[a], dose.low[a] - ct_border_mm);
+    box.high[a] = std::max(box.low[a], std::min(box.high[a], dose.high[a] + ct_border_mm));
+  }
+  Layer layer{"ct", resample(hu, grid_over(box, hu.grid, most_ct_voxels), lowest_hu), 1};
+  for (float& value : layer.volume.values)
+    value = std::isnan(value) ? lowest_hu : std::clamp(value, lowest_hu, highest_hu);
+  return layer;
+}
+
+std::vector<Layer> structure_layers(const std::vector<Structure>& structures, const Grid& grid) {
+  std::vector<std::span<const Contour>> contours(structures.size());
+  std::ranges::transform(structures, contours.begin(),
+                         [](const Structure& structure) { return std::span(structure.contours); });
+  const std::vector<Solid> solids = build_solids(contours, grid.spacing_mm(2));
+  std::vector<Layer> layers;
+  for (std::size_t i = 0; i < solids.size(); ++i) {
+    Mask mask = footprint(solids[i], grid, 0, Device::cpu).mask;
+    if (mask.parts.empty()) continue;
+    layers.push_back({std::string(structure_layer) + structures[i].name,
+                      {sub_grid(grid, mask.first, mask.size), std::move(mask.parts)},
+                      1});
+  }
+  return layers;
+}
+
+}  // namespace epidwatch

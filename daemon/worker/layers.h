@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/structure_set.h"
+#include "model/view.h"
+
+// Volumes as pages draw them: on even grids along the patient's axes, and of bounded size.
+
+namespace epidwatch {
+
+/// A grid that already runs along the patient's axes keeps its voxels.
+Layer upright_layer(std::string name, const Volume& volume);
+
+/// The part of a CT that lies around a dose grid, in Hounsfield units.
+Layer ct_layer(const Volume& hu, const Grid& dose_grid);
+
+/// One for each structure that has a part on the upright `grid`.
+std::vector<Layer> structure_layers(const std::vector<Structure>& structures, const Grid& grid);
+
+}  // namespace epidwatch

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "model/result.h"
+
+namespace epidwatch {
+
+enum class Duty { viewer, physicist };
+
+inline constexpr std::array<std::string_view, 2> duty_names{"viewer", "physicist"};
+
+constexpr std::string_view name_of(Duty duty) { return duty_names.at(std::size_t(duty)); }
+
+struct Account {
+  std::string name;
+  Duty duty = Duty::viewer;
+  std::string password_hash;
+};
+
+inline constexpr std::array<std::string_view, 8> sign_off_causes{
+    "Linac output",         "Leaves or jaws",        "Patient set-up",        "Anatomy",
+    "Interrupted delivery", "Imager or measurement", "Missing or wrong data", "Not found"};
+inline constexpr std::array<std::string_view, 5> sign_off_decisions{
+    "Continue treatment", "Continue and measure again", "Refer to the oncologist", "Replan", "Hold treatment"};
+
+/// A physicist's word on one version of a result. It never changes the verdict.
+struct SignOff {
+  FractionId fraction = 0;
+  int version = 0;
+  std::string user;
+  Time made;
+  std::string cause, decision, comment;
+};
+
+struct Actor {
+  std::string user;
+  std::string address;  ///< Of the browser, or "command line".
+};
+
+struct AuditEntry {
+  Time made;
+  Actor actor;
+  std::string action, patient_id, detail;
+};
+
+}  // namespace epidwatch

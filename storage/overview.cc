@@ -1,0 +1,88 @@
+#include "storage/overview.h"
+
+#include "storage/sql.h"
+
+namespace epidwatch {
+namespace {
+
+constexpr int longest_gap = 50;
+
+VerdictCounts counts_in(Query&& query) {
+  VerdictCounts counts{};
+  while (query.next()) counts.at(query.number(0)) = query.number(1);
+  return counts;
+}
+
+}  // namespace
+
+VerdictCounts count_treated(Transaction& transaction, Time from, Time until) {
+  return counts_in({transaction, R"(
+      SELECT severity, count(*) FROM fractions INDEXED BY fractions_by_time
+      WHERE NOT withdrawn AND treated >= ? AND treated < ? GROUP BY severity)",
+                    from, until});
+}
+
+VerdictCounts count_open(Transaction& transaction) {
+  return counts_in(
+      {transaction, "SELECT severity, count(*) FROM fractions INDEXED BY fractions_open WHERE open GROUP BY severity"});
+}
+
+Backlog backlog(Transaction& transaction, Time now) {
+  Backlog result{query_count(transaction, "SELECT count(*) FROM objects WHERE facts IS NULL"),
+                 query_count(transaction, "SELECT count(*) FROM jobs WHERE due IS NOT NULL"),
+                 query_count(transaction, R"(
+                     SELECT (SELECT count(*) FROM outbox WHERE due IS NOT NULL AND (due <= ? OR attempts > 0)) +
+                            (SELECT count(*) FROM alerts WHERE addressed IS NULL))",
+                             now),
+                 query_time(transaction, R"(
+                     SELECT min(since) FROM (SELECT received AS since FROM objects WHERE facts IS NULL
+                                             UNION ALL SELECT due FROM jobs WHERE due IS NOT NULL))")};
+  Query error(transaction, "SELECT error FROM outbox WHERE due IS NOT NULL AND attempts > 0 LIMIT 1");
+  if (error.next()) result.mail_error = error.text(0);
+  return result;
+}
+
+std::vector<MachineContact> machine_contacts(Transaction& transaction) {
+  std::vector<MachineContact> machines;
+  for (Query query(transaction, "SELECT name, last_data FROM machines ORDER BY name"); query.next();)
+    machines.push_back({query.text(0), query.time(1)});
+  return machines;
+}
+
+std::vector<DoseDifference> dose_differences(Transaction& transaction, const std::string& machine, int days, Time now) {
+  Query last(transaction,
+             "SELECT max(treated) FROM fractions INDEXED BY fractions_by_machine WHERE NOT withdrawn AND machine = ? "
+             "AND treated < ?",
+             machine, local_time_on(now, 1));
+  if (!last.next() || last.is_null(0)) return {};
+  std::vector<DoseDifference> differences;
+  Query query(transaction, R"(
+      SELECT treated, patient_id, target_diff FROM fractions INDEXED BY fractions_by_machine
+      WHERE NOT withdrawn AND machine = ? AND treated BETWEEN ? AND ? AND target_diff IS NOT NULL ORDER BY treated)",
+              machine, local_time_on(last.time(0), 1 - days), last.time(0));
+  while (query.next()) differences.push_back({query.time(0), query.text(1), query.real(2).value_or(0)});
+  return differences;
+}
+
+std::vector<FractionHeader> skipped_fractions(Transaction& transaction, Time from, Time until) {
+  std::vector<FractionHeader> skipped;
+  Query query(transaction, R"(
+      SELECT patient_id, plan_label, number, measure_first, measure_every,
+             (SELECT max(number) FROM fractions AS other INDEXED BY fractions_by_patient
+              WHERE other.patient_id = one.patient_id AND other.course_uid = one.course_uid AND other.number < one.number
+                AND other.fraction_group = one.fraction_group AND NOT other.withdrawn)
+      FROM fractions AS one INDEXED BY fractions_by_time
+      WHERE NOT withdrawn AND treated >= ? AND treated < ? AND NOT number_inferred)",
+              from, until);
+  while (query.next()) {
+    const Schedule schedule{int(query.number(3)), int(query.number(4))};
+    const int next = int(query.number(2));
+    for (int number = std::max(int(query.number(5)) + 1, next - longest_gap); number < next; ++number) {
+      if (schedule.due(number))
+        skipped.push_back({.patient_id = query.text(0), .plan_label = query.text(1), .number = number});
+    }
+  }
+  return skipped;
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "storage/database.h"
+
+// Figures over the whole department.
+
+namespace epidwatch {
+
+/// In the order of Verdict.
+using VerdictCounts = std::array<std::size_t, verdict_names.size()>;
+
+VerdictCounts count_treated(Transaction& transaction, Time from, Time until);
+VerdictCounts count_open(Transaction& transaction);
+
+struct Backlog {
+  std::size_t objects = 0, jobs = 0, letters = 0;
+  std::optional<Time> waiting_since;  ///< Of the oldest object or job.
+  std::string mail_error;             ///< Why a letter is still unsent, if one has been tried.
+};
+
+Backlog backlog(Transaction& transaction, Time now);
+
+struct MachineContact {
+  std::string name;
+  Time last_data;
+};
+
+std::vector<MachineContact> machine_contacts(Transaction& transaction);
+
+struct DoseDifference {
+  Time treated;
+  std::string patient_id;
+  double percent = 0;
+};
+
+/// The target's median dose difference in each measured fraction of a machine's last `days`, up to `now`, by time.
+std::vector<DoseDifference> dose_differences(Transaction& transaction, const std::string& machine, int days, Time now);
+
+/// The fractions whose numbers were skipped just before one treated in this time, although they were to be measured.
+std::vector<FractionHeader> skipped_fractions(Transaction& transaction, Time from, Time until);
+
+}  // namespace epidwatch

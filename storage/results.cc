@@ -1,0 +1,91 @@
+#include "storage/results.h"
+
+#include <fmt/core.h>
+
+#include "model/serial.h"
+#include "storage/sql.h"
+
+namespace epidwatch {
+namespace {
+
+/// SQLite keeps no statistics here, so the index is named: the one that leaves the fewest rows to look at.
+const char* index_for(const ResultFilter& filter) {
+  if (filter.fraction) return "";
+  if (filter.patient_id || filter.search || filter.history) return "INDEXED BY fractions_by_patient";
+  if (filter.order == ResultOrder::most_urgent) return "INDEXED BY fractions_open";
+  if (filter.machine && filter.verdict) return "INDEXED BY fractions_by_machine_and_severity";
+  if (filter.machine) return "INDEXED BY fractions_by_machine";
+  if (filter.verdict) return "INDEXED BY fractions_by_severity";
+  const bool by_time = filter.from || filter.until || filter.order == ResultOrder::newest_first;
+  return by_time ? "INDEXED BY fractions_by_time" : "INDEXED BY fractions_by_patient";
+}
+
+std::string conditions_for(const ResultFilter& filter) {
+  std::string text = filter.history ? "true" : "NOT withdrawn";
+  if (filter.fraction) text += " AND id = ?1";
+  if (filter.patient_id) text += " AND patient_id = ?2";
+  // A search that fits hundreds of patients is too loose to be of use, and would be slow.
+  if (filter.search) {
+    text +=
+        R"( AND patient_id IN (SELECT id FROM patients WHERE instr(lower(id || ' ' || replace(name, '^', ' ')), lower(?3))
+                                   ORDER BY id != ?3 LIMIT 200))";
+  }
+  if (filter.course_uid) text += " AND course_uid = ?4";
+  if (filter.machine) text += " AND machine = ?5";
+  if (filter.verdict) text += " AND severity = ?6";
+  if (filter.from) text += " AND treated >= ?7";
+  if (filter.until) text += " AND treated < ?8";
+  return filter.order == ResultOrder::most_urgent ? text + " AND open" : text;
+}
+
+const char* ordering_for(ResultOrder order) {
+  if (order == ResultOrder::most_urgent) return "severity, fractions_planned - number, treated";
+  return order == ResultOrder::newest_first ? "treated DESC" : "patient_id, treated";
+}
+
+StoredResult result_in(const Query& row) {
+  const FractionHeader header{.patient_id = row.text(1),
+                              .plan_uid = row.text(2),
+                              .plan_label = row.text(3),
+                              .machine = row.text(4),
+                              .patient_name = row.text(5),
+                              .course_uid = row.text(6),
+                              .group = int(row.number(7)),
+                              .time = row.time(8),
+                              .number = int(row.number(9)),
+                              .number_inferred = row.number(10) != 0,
+                              .fractions_planned = row.is_null(11) ? std::nullopt : std::optional(int(row.number(11))),
+                              .schedule = {int(row.number(12)), int(row.number(13))}};
+  auto result = from_json_text<Result>(row.text(16));
+  result.inputs = from_json_text<std::vector<Input>>(row.text(19));
+  return {row.number(0),      header, int(row.number(14)), row.time(15), std::move(result), row.number(17) != 0,
+          row.number(18) != 0};
+}
+
+}  // namespace
+
+void for_each_result(Transaction& transaction, const ResultFilter& filter,
+                     const std::function<void(StoredResult)>& visit) {
+  // The rows are sorted before their results, which are long, are fetched.
+  Query query(
+      transaction,
+      fmt::format(R"(
+      WITH chosen AS MATERIALIZED (SELECT * FROM fractions {} WHERE {} ORDER BY {} LIMIT ?9 OFFSET ?10)
+      SELECT chosen.id, patient_id, plan_uid, plan_label, machine, name, course_uid, fraction_group, treated, number,
+             number_inferred, fractions_planned, measure_first, measure_every, results.version, made, result,
+             NOT withdrawn AND results.version = chosen.version, open, {}
+      FROM chosen CROSS JOIN results ON fraction = chosen.id {} LEFT JOIN patients ON patients.id = patient_id)",
+                  index_for(filter), conditions_for(filter), ordering_for(filter.order),
+                  filter.inputs ? "inputs" : "'[]'", filter.history ? "" : "AND results.version = chosen.version"),
+      filter.fraction, filter.patient_id, filter.search, filter.course_uid, filter.machine,
+      int(filter.verdict.value_or(Verdict::fail)), filter.from, filter.until, filter.most, filter.skip);
+  while (query.next()) visit(result_in(query));
+}
+
+std::vector<StoredResult> find_results(Transaction& transaction, const ResultFilter& filter) {
+  std::vector<StoredResult> results;
+  for_each_result(transaction, filter, [&](StoredResult result) { results.push_back(std::move(result)); });
+  return results;
+}
+
+}  // namespace epidwatch

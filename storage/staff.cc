@@ -1,0 +1,102 @@
+#include "storage/staff.h"
+
+#include <fmt/core.h>
+
+#include "storage/sql.h"
+
+namespace epidwatch {
+namespace {
+
+/// A login's last use is written no more often than this, or than a tenth of its idle time.
+constexpr std::chrono::milliseconds use_resolution{10'000};
+
+Account account_in(const Query& row) { return {row.text(0), row.named<Duty>(1, duty_names), row.text(2)}; }
+
+}  // namespace
+
+void save_account(Transaction& transaction, const Account& account) {
+  remove_account(transaction, account.name);
+  execute(transaction, "INSERT INTO accounts VALUES (?, ?, ?)", account.name, name_of(account.duty),
+          account.password_hash);
+}
+
+void remove_account(Transaction& transaction, const std::string& name) {
+  execute(transaction, "DELETE FROM accounts WHERE name = ?", name);
+}
+
+std::optional<Account> find_account(Transaction& transaction, const std::string& name) {
+  Query query(transaction, "SELECT name, duty, password_hash FROM accounts WHERE name = ?", name);
+  return query.next() ? std::optional(account_in(query)) : std::nullopt;
+}
+
+std::vector<Account> all_accounts(Transaction& transaction) {
+  std::vector<Account> accounts;
+  for (Query query(transaction, "SELECT name, duty, password_hash FROM accounts ORDER BY name"); query.next();)
+    accounts.push_back(account_in(query));
+  return accounts;
+}
+
+void add_login(Transaction& transaction, const std::string& token_digest, const std::string& account, Client client,
+               Time expires) {
+  execute(transaction, "DELETE FROM logins WHERE expires <= ?", now());
+  execute(transaction, "INSERT INTO logins VALUES (?, ?, ?, ?, ?)", token_digest, account, client == Client::program,
+          now(), expires);
+}
+
+void remove_login(Transaction& transaction, const std::string& token_digest) {
+  execute(transaction, "DELETE FROM logins WHERE token_digest = ?", token_digest);
+}
+
+std::optional<Account> use_login(Transaction& transaction, const std::string& token_digest, Client client,
+                                 std::chrono::milliseconds longest_idle) {
+  Query query(transaction, R"(
+      SELECT name, duty, password_hash FROM logins JOIN accounts ON name = account
+      WHERE token_digest = ? AND for_programs = ? AND expires > ? AND (for_programs OR used > ?))",
+              token_digest, client == Client::program, now(), now() - longest_idle);
+  if (!query.next()) return {};
+  Account account = account_in(query);
+  execute(transaction, "UPDATE logins SET used = ? WHERE token_digest = ? AND used < ?", now(), token_digest,
+          now() - std::min(use_resolution, longest_idle / 10));
+  return account;
+}
+
+bool add_sign_off(Transaction& transaction, const SignOff& sign_off) {
+  execute(transaction, "UPDATE fractions SET open = 0 WHERE id = ? AND version = ? AND NOT withdrawn",
+          sign_off.fraction, sign_off.version);
+  if (transaction.connection().sqlite.getChanges() == 0) return false;
+  execute(transaction, "INSERT INTO sign_offs VALUES (?, ?, ?, ?, ?, ?, ?)", sign_off.fraction, sign_off.version,
+          sign_off.user, sign_off.made, sign_off.cause, sign_off.decision, sign_off.comment);
+  return true;
+}
+
+std::vector<SignOff> sign_offs_of(Transaction& transaction, FractionId fraction) {
+  std::vector<SignOff> found;
+  Query query(transaction,
+              "SELECT version, user, made, cause, decision, comment FROM sign_offs WHERE fraction = ? ORDER BY rowid",
+              fraction);
+  while (query.next()) {
+    found.push_back(
+        {fraction, int(query.number(0)), query.text(1), query.time(2), query.text(3), query.text(4), query.text(5)});
+  }
+  return found;
+}
+
+void add_audit_entry(Transaction& transaction, const AuditEntry& entry) {
+  execute(transaction, "INSERT INTO audit (made, user, address, action, patient_id, detail) VALUES (?, ?, ?, ?, ?, ?)",
+          entry.made, entry.actor.user, entry.actor.address, entry.action, entry.patient_id, entry.detail);
+}
+
+std::vector<AuditEntry> audit_entries(Transaction& transaction, const std::optional<std::string>& patient_id, int most,
+                                      int skip) {
+  std::vector<AuditEntry> entries;
+  Query query(transaction,
+              fmt::format("SELECT made, user, address, action, patient_id, detail FROM audit WHERE {} ORDER BY id DESC "
+                          "LIMIT ?2 OFFSET ?3",
+                          patient_id ? "patient_id = ?1" : "true"),
+              patient_id, most, skip);
+  while (query.next())
+    entries.push_back({query.time(0), {query.text(1), query.text(2)}, query.text(3), query.text(4), query.text(5)});
+  return entries;
+}
+
+}  // namespace epidwatch

@@ -18,6 +18,13 @@ struct Peer {
   std::string ae_title;  ///< Empty for any.
 };
 
+/// PEM files. A peer must show a certificate that one of the authorities signed.
+struct DicomTls {
+  int port = 2762;
+  std::filesystem::path certificate, key, ca_file;
+  bool only = false;  ///< The plain port stays closed.
+};
+
 struct DicomSettings {
   std::string address = "127.0.0.1";
   int port = 11112;
@@ -25,6 +32,7 @@ struct DicomSettings {
   std::vector<Peer> peers;  ///< With none, only this machine may connect.
   int max_associations = 64;
   std::chrono::seconds idle{60};
+  std::optional<DicomTls> tls;
 };
 
 struct InboxSettings {
@@ -77,6 +85,17 @@ struct MachineSettings {
   std::chrono::milliseconds quiet = std::chrono::hours(10);  ///< Of working time.
 };
 
+/// How long a worker may take over one file, and over one comparison, before it counts as hung.
+struct WorkerSettings {
+  std::chrono::seconds read{30};
+  std::optional<std::chrono::seconds> compute;  ///< Without one, it follows from the size of the job.
+};
+
+struct StorageSettings {
+  std::chrono::milliseconds compress_after = std::chrono::hours(24);
+  std::optional<std::chrono::milliseconds> keep_files;  ///< From a case's last arrival. Without one, for ever.
+};
+
 struct Config {
   Device device = Device::automatic;
   int threads = 0;
@@ -87,6 +106,8 @@ struct Config {
   MailSettings mail;
   ReviewSettings review;
   MachineSettings machines;
+  WorkerSettings worker;
+  StorageSettings storage;
   std::vector<Protocol> protocols;  ///< The first that fits a plan is used, else the standard one.
   std::vector<std::filesystem::path> models;
 };

@@ -168,9 +168,9 @@ std::vector<Cone> cones_of(const Yaml& list) {
 
 DoseModel dose_of(const Yaml& yaml) {
   yaml.keys(
-      {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "electrons", "photons"});
+      {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2", "electrons", "photons"});
   return {yaml.at("gy_per_signal").number(1e-14, 1e12), pair_of(yaml.at("off_axis"), {-0.2, 0.2}, {-0.1, 0.1}),
-          attenuation_of(yaml), cones_of(yaml.at("electrons")), cones_of(yaml.at("photons"))};
+          attenuation_of(yaml), yaml.at("sharpening_mm2").number(-5, 5), cones_of(yaml.at("electrons")), cones_of(yaml.at("photons"))};
 }
 
 }  // namespace

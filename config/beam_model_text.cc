@@ -120,6 +120,7 @@ void write_fitted(ModelText& out, const BeamModel& model) {
   out.number("gy_per_signal", model.dose.gy_per_signal);
   out.line("off_axis", ModelText::list(model.dose.off_axis), "per dm off axis, and per dm squared");
   write_attenuation(out, model.dose.attenuation);
+  out.number("sharpening_mm2", model.dose.sharpening_mm2);
   const auto cone = [](const Cone& c) {
     return std::array{double(c.step[0]), double(c.step[1]), double(c.step[2]), c.range_mm, c.weight};
   };

@@ -46,6 +46,7 @@ dose:
   attenuation_per_mm: 0.005
   hardening_per_mm: 0.0002
   softening: [0.04, 0.02]
+  sharpening_mm2: 1
   electrons:  # two steps across the beam, one along it, range in mm, weight
     - [0, 0, 1, 3.3, 0.3]
     - [1, 0, 1, 4.5, 0.2]

@@ -98,6 +98,8 @@ struct DoseModel {
   double gy_per_signal = 0;
   std::array<double, 2> off_axis{};  ///< Dose per signal goes as 1 + off_axis[0] r + off_axis[1] r^2, r in decimetres.
   Attenuation attenuation;
+  /// The variance by which an edge is wider in an image than in the patient: the panel blurs, and is further away.
+  double sharpening_mm2 = 0;
   std::vector<Cone> electrons, photons;
 };
 

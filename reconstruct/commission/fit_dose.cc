@@ -39,7 +39,7 @@ double released(const DoseModel& model, double depth_mm, double radius_mm) {
 
 /// The dose that `trial` would give, from the doses by cone that `calculated` gave.
 double dose_at(const WaterCase& water, const WaterPoint& point, const DoseModel& trial, const BeamModel& calculated) {
-  double electrons = 0, photons = 0;
+  double electrons = (trial.sharpening_mm2 - calculated.dose.sharpening_mm2) * point.by_sharpening, photons = 0;
   auto dose = point.by_cone.begin();
   for (const Cone& cone : trial.electrons) electrons += cone.weight * *dose++;
   for (const Cone& cone : trial.photons) photons += cone.weight * *dose++;
@@ -94,7 +94,8 @@ std::vector<Parameter> parameters_of(DoseModel& model) {
                                        {&attenuation.hardening_per_mm, 0, 0.003, 1e-6},
                                        {&attenuation.softening[0], -0.2, 0.3, 1e-4},
                                        {&attenuation.softening[1], -0.1, 0.2, 1e-4},
-                                       {&model.off_axis[0], -0.2, 0.2, 1e-4},
+                                       {&model.sharpening_mm2, -5, 5, 0.01},
+{&model.off_axis[0], -0.2, 0.2, 1e-4},
                                        {&model.off_axis[1], -0.1, 0.1, 1e-4}});
   return parameters;
 }

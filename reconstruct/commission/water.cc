@@ -110,11 +110,22 @@ std::vector<WaterCase> water_cases(const BeamModel& model, std::span<const Field
 
 void calculate_by_cone(WaterCase& water, const BeamModel& model) {
   const IncidentBeam beam{{{.shift_mm = {0, 0, -model.sad_mm}}, model.sad_mm}, water.fluence, &model.dose};
-  const auto doses =
-      dose_by_cone(beam, block_of_water(water.surface_mm, water.thickness_mm), grid_through(water.points));
+  const Anatomy block = block_of_water(water.surface_mm, water.thickness_mm);
+  const Grid grid = grid_through(water.points);
+  const std::vector<Volume> doses = dose_by_cone(beam, block, grid);
   for (WaterPoint& point : water.points) {
     point.by_cone.clear();
     for (const Volume& dose : doses) point.by_cone.push_back(value_at(dose, point.position_mm).value());
+  }
+  if (water.kind != WaterMeasurement::crossline && water.kind != WaterMeasurement::inline_profile) return;
+
+  DoseModel sharper = model.dose;
+  sharper.sharpening_mm2 += 1;
+  sharper.photons.clear();
+  const Volume dose = calculate_dose(std::array{IncidentBeam{beam.geometry, beam.fluence, &sharper}}, block, grid, Device::cpu);
+  for (WaterPoint& point : water.points) {
+    point.by_sharpening = value_at(dose, point.position_mm).value();
+    for (std::size_t n = 0; n < sharper.electrons.size(); ++n) point.by_sharpening -= sharper.electrons[n].weight * point.by_cone[n];
   }
 }
 

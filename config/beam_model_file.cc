@@ -122,7 +122,7 @@ std::vector<Gaussian> gaussians_of(const Yaml& list) {
 
 Attenuation attenuation_of(const Yaml& yaml) {
   return {yaml.at("attenuation_per_mm").number(0.001, 0.012), yaml.at("hardening_per_mm").number(0, 0.003),
-          pair_of(yaml.at("softening"), {-0.2, 0.3}, {-0.1, 0.2})};
+          pair_of(yaml.at("softening"), {-0.2, 0.3}, {-0.04, 0.04})};
 }
 
 HeadModel head_of(const Yaml& yaml) {
@@ -170,7 +170,7 @@ DoseModel dose_of(const Yaml& yaml) {
   yaml.keys(
       {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2", "electrons", "photons"});
   return {yaml.at("gy_per_signal").number(1e-14, 1e12), pair_of(yaml.at("off_axis"), {-0.2, 0.2}, {-0.1, 0.1}),
-          attenuation_of(yaml), yaml.at("sharpening_mm2").number(-5, 5), cones_of(yaml.at("electrons")), cones_of(yaml.at("photons"))};
+          attenuation_of(yaml), yaml.at("sharpening_mm2").number(0, 5), cones_of(yaml.at("electrons")), cones_of(yaml.at("photons"))};
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ void write_panel(ModelText& out, const PanelSettings& panel, const std::string& 
 void write_attenuation(ModelText& out, const Attenuation& attenuation) {
   out.number("attenuation_per_mm", attenuation.per_mm);
   out.number("hardening_per_mm", attenuation.hardening_per_mm);
-  out.line("softening", ModelText::list(attenuation.softening), "per dm off axis, and per dm squared");
+  out.line("softening", ModelText::list(attenuation.softening), "by the 2nd and 4th power of dm off axis");
 }
 
 void write_fitted(ModelText& out, const BeamModel& model) {
@@ -118,7 +118,7 @@ void write_fitted(ModelText& out, const BeamModel& model) {
 
   out.section("dose", "Fitted: from the beam before the patient to dose.");
   out.number("gy_per_signal", model.dose.gy_per_signal);
-  out.line("off_axis", ModelText::list(model.dose.off_axis), "per dm off axis, and per dm squared");
+  out.line("off_axis", ModelText::list(model.dose.off_axis), "by the 2nd and 4th power of dm off axis");
   write_attenuation(out, model.dose.attenuation);
   out.number("sharpening_mm2", model.dose.sharpening_mm2);
   const auto cone = [](const Cone& c) {

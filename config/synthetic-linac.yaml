@@ -32,12 +32,12 @@ transit:
     - [50, 0.04]
   attenuation_per_mm: 0.005
   hardening_per_mm: 0.0002
-  softening: [0.05, 0.02]
+  softening: [0.06, -0.005]
   soft_part: 0.08
   soft_per_mm: 0.015
   scatter:  # angle in radians, three coefficients of thickness
-    - [0.2, 0, 0.02, 0.005]
-    - [0.45, 0, 0.25, 0.02]
+    - [0.2, 0.02, 0, 0.005]
+    - [0.45, 0.2, 0.1, 0.02]
   scatter_inward: 1
 
 dose:
@@ -45,7 +45,7 @@ dose:
   off_axis: [-0.01, 0]
   attenuation_per_mm: 0.005
   hardening_per_mm: 0.0002
-  softening: [0.04, 0.02]
+  softening: [0.05, 0]
   sharpening_mm2: 1
   electrons:  # two steps across the beam, one along it, range in mm, weight
     - [0, 0, 1, 3.3, 0.3]

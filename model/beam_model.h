@@ -62,11 +62,11 @@ struct HeadModel {
 /// One width of the patient's scatter at the panel.
 struct ScatterTerm {
   double angle_rad = 0;
-  /// Scatter over primary behind t decimetres of water is t (c[0] / (1 + t) + c[1] + c[2] t).
+  /// Scatter over primary behind t decimetres of water is t (c[0] + c[1] t / (1 + t) + c[2] t).
   std::array<double, 3> coefficients{};
 };
 
-/// exp(-per_mm u / (1 + hardening_per_mm u)) behind t mm of water, with u = t (1 + softening[0] r + softening[1] r^2)
+/// exp(-per_mm u / (1 + hardening_per_mm u)) behind t mm of water, with u = t (1 + softening[0] r^2 + softening[1] r^4)
 /// at r decimetres off axis.
 struct Attenuation {
   double per_mm = 0, hardening_per_mm = 0;
@@ -96,7 +96,7 @@ struct Cone {
 /// From the beam before the patient to dose.
 struct DoseModel {
   double gy_per_signal = 0;
-  std::array<double, 2> off_axis{};  ///< Dose per signal goes as 1 + off_axis[0] r + off_axis[1] r^2, r in decimetres.
+  std::array<double, 2> off_axis{};  ///< Dose per signal goes as 1 + off_axis[0] r^2 + off_axis[1] r^4, r in dm.
   Attenuation attenuation;
   /// The variance by which an edge is wider in an image than in the patient: the panel blurs, and is further away.
   double sharpening_mm2 = 0;

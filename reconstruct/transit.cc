@@ -36,7 +36,7 @@ class Scatter {
       Plane strength = thickness.coarse_water_mm;
       for (float& value : strength.values) {
         const double t = value / 100;
-        value = float(t * (c[0] / (1 + t) + c[1] + c[2] * t));
+        value = float(t * (c[0] + c[1] * t / (1 + t) + c[2] * t));
       }
       const double inward = model.transit.scatter_inward * std::min(1.0, std::pow(angle_rad / wide_rad, 2));
       const double shrink = std::max(0.1, 1 - inward * gap_mm / thickness.sid_mm);

@@ -13,12 +13,17 @@
 namespace epidwatch {
 namespace {
 
+// An edge is wider at the panel than at the isocentre by about this, since the focal spot's blur grows with distance.
+// With less, blur would stand in for electrons at small angles, and not widen in lung as they do.
+constexpr double least_sharpening_mm2 = 0.5;
+
 /// The cones on offer, with the weights of a usual megavoltage kernel: most electrons go forwards, and further so.
 /// Water alone cannot tell their sideways spread from blur in the fluence, though lung can, so the fit leans on these.
 DoseModel usual_kernel(double energy_mv) {
   const double reach = std::pow(energy_mv / 6, 0.7);
   return {.attenuation = {0.0049 / std::pow(energy_mv / 6, 0.45), 0.0002},
-          .electrons = {{{0, 0, 1}, 3.3 * reach, 0.3}, {{1, 0, 1}, 4.5 * reach, 0.18}, {{1, 1, 1}, 5 * reach, 0.1}},
+ .sharpening_mm2 = least_sharpening_mm2,
+          .electrons = {{{0, 0, 1}, 3.6 * reach, 0.06}, {{1, 0, 2}, 4 * reach, 0.3}, {{1, 0, 1}, 4.5 * reach, 0.14}, {{1, 1, 1}, 4.5 * reach, 0.08}},
           .photons = {{{0, 0, 1}, 250, 0.02},
                       {{1, 0, 4}, 300, 0.06},
                       {{1, 1, 4}, 300, 0.06},
@@ -93,8 +98,8 @@ std::vector<Parameter> parameters_of(DoseModel& model) {
   parameters.insert(parameters.end(), {{&attenuation.per_mm, 0.001, 0.012, 1e-6},
                                        {&attenuation.hardening_per_mm, 0, 0.003, 1e-6},
                                        {&attenuation.softening[0], -0.2, 0.3, 1e-4},
-                                       {&attenuation.softening[1], -0.1, 0.2, 1e-4},
-                                       {&model.sharpening_mm2, -5, 5, 0.01},
+                                       {&attenuation.softening[1], -0.04, 0.04, 1e-4},
+                                       {&model.sharpening_mm2, least_sharpening_mm2, 5, 0.01},
 {&model.off_axis[0], -0.2, 0.2, 1e-4},
                                        {&model.off_axis[1], -0.1, 0.1, 1e-4}});
   return parameters;

@@ -120,9 +120,14 @@ std::vector<Gaussian> gaussians_of(const Yaml& list) {
   return terms;
 }
 
+OffAxis off_axis_of(const Yaml& list) {
+  const std::vector<Yaml> items = items_of(list, 3);
+  return {items[0].number(-0.1, 0.1), items[1].number(-0.2, 0.2), items[2].number(-0.1, 0.1)};
+}
+
 Attenuation attenuation_of(const Yaml& yaml) {
   return {yaml.at("attenuation_per_mm").number(0.001, 0.012), yaml.at("hardening_per_mm").number(0, 0.003),
-          pair_of(yaml.at("softening"), {-0.2, 0.3}, {-0.04, 0.04})};
+          off_axis_of(yaml.at("softening"))};
 }
 
 HeadModel head_of(const Yaml& yaml) {
@@ -137,13 +142,13 @@ HeadModel head_of(const Yaml& yaml) {
 
 TransitModel transit_of(const Yaml& yaml) {
   yaml.keys({"sid_mm", "signal_unit", "glare", "attenuation_per_mm", "hardening_per_mm", "softening", "soft_part",
-             "soft_per_mm", "scatter", "scatter_inward"});
+             "soft_per_mm", "scatter", "scatter_off_axis"});
   TransitModel transit{.sid_mm = yaml.at("sid_mm").number(500, 3500),
                        .glare = gaussians_of(yaml.at("glare")),
                        .attenuation = attenuation_of(yaml),
                        .soft_part = yaml.at("soft_part").number(0, 0.5),
                        .soft_per_mm = yaml.at("soft_per_mm").number(0, 0.04),
-                       .scatter_inward = yaml.at("scatter_inward").number(0, 2)};
+                       .scatter_off_axis = yaml.at("scatter_off_axis").number(0, 0.5)};
   if (const auto unit = yaml.find("signal_unit")) transit.signal_unit = unit->text();
   for (const Yaml& term : yaml.at("scatter").items()) {
     const std::vector<Yaml> values = items_of(term, 4);
@@ -157,7 +162,7 @@ std::vector<Cone> cones_of(const Yaml& list) {
   std::vector<Cone> cones;
   for (const Yaml& item : list.items()) {
     const std::vector<Yaml> values = items_of(item, 5);
-    cones.push_back({{values[0].integer(0, 2), values[1].integer(0, 2), values[2].integer(-4, 4)},
+    cones.push_back({{values[0].integer(0, 2), values[1].integer(0, 2), values[2].integer(-8, 8)},
                      values[3].number(0.2, 1000),
                      values[4].number(0, 2)});
     if (cones.back().step == std::array{0, 0, 0}) item.refuse("the step must not be 0, 0, 0");
@@ -168,9 +173,9 @@ std::vector<Cone> cones_of(const Yaml& list) {
 
 DoseModel dose_of(const Yaml& yaml) {
   yaml.keys(
-      {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2", "electrons", "photons"});
-  return {yaml.at("gy_per_signal").number(1e-14, 1e12), pair_of(yaml.at("off_axis"), {-0.2, 0.2}, {-0.1, 0.1}),
-          attenuation_of(yaml), yaml.at("sharpening_mm2").number(0, 5), cones_of(yaml.at("electrons")), cones_of(yaml.at("photons"))};
+      {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2", "fine_cones", "coarse_cones"});
+  return {yaml.at("gy_per_signal").number(1e-14, 1e12), off_axis_of(yaml.at("off_axis")),
+          attenuation_of(yaml), yaml.at("sharpening_mm2").number(0, 5), cones_of(yaml.at("fine_cones")), cones_of(yaml.at("coarse_cones"))};
 }
 
 }  // namespace

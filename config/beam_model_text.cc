@@ -90,7 +90,7 @@ void write_panel(ModelText& out, const PanelSettings& panel, const std::string& 
 void write_attenuation(ModelText& out, const Attenuation& attenuation) {
   out.number("attenuation_per_mm", attenuation.per_mm);
   out.number("hardening_per_mm", attenuation.hardening_per_mm);
-  out.line("softening", ModelText::list(attenuation.softening), "by the 2nd and 4th power of dm off axis");
+  out.line("softening", ModelText::list(attenuation.softening), "by the first three powers of dm off axis");
 }
 
 void write_fitted(ModelText& out, const BeamModel& model) {
@@ -114,18 +114,18 @@ void write_fitted(ModelText& out, const BeamModel& model) {
     return std::array{term.angle_rad, term.coefficients[0], term.coefficients[1], term.coefficients[2]};
   };
   out.rows("scatter", transit.scatter, scatter, "angle in radians, three coefficients of thickness");
-  out.number("scatter_inward", transit.scatter_inward);
+  out.number("scatter_off_axis", transit.scatter_off_axis);
 
   out.section("dose", "Fitted: from the beam before the patient to dose.");
   out.number("gy_per_signal", model.dose.gy_per_signal);
-  out.line("off_axis", ModelText::list(model.dose.off_axis), "by the 2nd and 4th power of dm off axis");
+  out.line("off_axis", ModelText::list(model.dose.off_axis), "by the first three powers of dm off axis");
   write_attenuation(out, model.dose.attenuation);
   out.number("sharpening_mm2", model.dose.sharpening_mm2);
   const auto cone = [](const Cone& c) {
     return std::array{double(c.step[0]), double(c.step[1]), double(c.step[2]), c.range_mm, c.weight};
   };
-  out.rows("electrons", model.dose.electrons, cone, "two steps across the beam, one along it, range in mm, weight");
-  out.rows("photons", model.dose.photons, cone, "the same");
+  out.rows("fine_cones", model.dose.fine_cones, cone, "two steps across the beam, one along it, range in mm, weight");
+  out.rows("coarse_cones", model.dose.coarse_cones, cone, "the same");
 }
 
 }  // namespace

@@ -32,26 +32,26 @@ transit:
     - [50, 0.04]
   attenuation_per_mm: 0.005
   hardening_per_mm: 0.0002
-  softening: [0.06, -0.005]
+  softening: [0.02, 0.04, 0]
   soft_part: 0.08
   soft_per_mm: 0.015
   scatter:  # angle in radians, three coefficients of thickness
     - [0.2, 0.02, 0, 0.005]
     - [0.45, 0.2, 0.1, 0.02]
-  scatter_inward: 1
+  scatter_off_axis: 0.1
 
 dose:
   gy_per_signal: 0.016
-  off_axis: [-0.01, 0]
+  off_axis: [0, -0.01, 0]
   attenuation_per_mm: 0.005
   hardening_per_mm: 0.0002
-  softening: [0.05, 0]
+  softening: [0, 0.05, 0]
   sharpening_mm2: 1
-  electrons:  # two steps across the beam, one along it, range in mm, weight
-    - [0, 0, 1, 3.3, 0.3]
-    - [1, 0, 1, 4.5, 0.2]
-    - [1, 1, 1, 5, 0.1]
-  photons:  # the same
+  fine_cones:  # two steps across the beam, one along it, range in mm, weight
+    - [0, 0, 1, 3.5, 0.15]
+    - [1, 0, 2, 4, 0.3]
+    - [1, 1, 1, 4, 0.15]
+  coarse_cones:  # the same
     - [1, 0, 4, 300, 0.05]
     - [1, 1, 4, 300, 0.05]
     - [1, 1, 2, 400, 0.15]

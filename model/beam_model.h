@@ -66,11 +66,13 @@ struct ScatterTerm {
   std::array<double, 3> coefficients{};
 };
 
-/// exp(-per_mm u / (1 + hardening_per_mm u)) behind t mm of water, with u = t (1 + softening[0] r^2 + softening[1] r^4)
-/// at r decimetres off axis.
+/// The factor 1 + c[0] r + c[1] r^2 + c[2] r^3, at r decimetres off axis.
+using OffAxis = std::array<double, 3>;
+
+/// exp(-per_mm u / (1 + hardening_per_mm u)), where u is the path in water times the softening.
 struct Attenuation {
   double per_mm = 0, hardening_per_mm = 0;
-  std::array<double, 2> softening{};
+  OffAxis softening{};
 };
 
 /// From the beam before the patient to the image.
@@ -82,13 +84,13 @@ struct TransitModel {
   /// The part of the signal that comes from soft photons, to which the panel over-responds, and their attenuation.
   double soft_part = 0, soft_per_mm = 0;
   std::vector<ScatterTerm> scatter;
-  /// Where wide scatter centres on the panel: 0 on its ray, 1 straight below its source.
-  double scatter_inward = 0;
+  /// Softer rays scatter more: by this part at 1 dm off axis, and with the square of that distance.
+  double scatter_off_axis = 0;
 };
 
 /// Energy that travels along one step of the beam's lattice, and along all its mirror images about the beam axis.
 struct Cone {
-  std::array<int, 3> step{};  ///< Two across the beam, each 0 to 2, then one along it, -4 to 4.
+  std::array<int, 3> step{};  ///< Two across the beam, each 0 to 2, then one along it, -8 to 8.
   double range_mm = 0;        ///< In water, to 1/e.
   double weight = 0;
 };
@@ -96,11 +98,12 @@ struct Cone {
 /// From the beam before the patient to dose.
 struct DoseModel {
   double gy_per_signal = 0;
-  std::array<double, 2> off_axis{};  ///< Dose per signal goes as 1 + off_axis[0] r^2 + off_axis[1] r^4, r in dm.
+  OffAxis off_axis{};  ///< Of dose per signal.
   Attenuation attenuation;
   /// The variance by which an edge is wider in an image than in the patient: the panel blurs, and is further away.
   double sharpening_mm2 = 0;
-  std::vector<Cone> electrons, photons;
+  std::vector<Cone> fine_cones;    ///< Electrons, and photons that barely turn.
+  std::vector<Cone> coarse_cones;  ///< The other scattered photons.
 };
 
 /// One machine at one energy and fluence mode, with its imager. docs/commissioning.md describes each value.

@@ -85,10 +85,10 @@ class BeamTransport {
     coarse_.release(std::move(coarse), {scene.anatomy->coarse().grid, scene.coarse_density, geometry_}, beam);
   }
 
-  void spread(std::span<const Cone> electrons, std::span<const Cone> photons) {
-    fine_.spread(electrons, fine_electrons_);
-    coarse_.spread(electrons, coarse_electrons_);
-    coarse_.spread(photons, coarse_photons_);
+  void spread(std::span<const Cone> fine_cones, std::span<const Cone> coarse_cones) {
+    fine_.spread(fine_cones, fine_dose_);
+    coarse_.spread(fine_cones, fine_dose_coarsely_);
+    coarse_.spread(coarse_cones, coarse_dose_);
   }
 
   /// The work that adds this beam to `dose_gy`.
@@ -103,16 +103,16 @@ class BeamTransport {
             grid.size(1),
             LatticeView(fine_.lattice(), sad_mm),
             LatticeView(coarse_.lattice(), sad_mm),
-            fine_electrons_.data(),
-            coarse_electrons_.data(),
-            coarse_photons_.data(),
+            fine_dose_.data(),
+            fine_dose_coarsely_.data(),
+            coarse_dose_.data(),
             dose_gy};
   }
 
  private:
   BeamGeometry geometry_;
   LatticeEnergy<Backend> fine_, coarse_;
-  typename Backend::Buffer fine_electrons_, coarse_electrons_, coarse_photons_;
+  typename Backend::Buffer fine_dose_, fine_dose_coarsely_, coarse_dose_;
 };
 
 /// A Backend for a processor that runs independent items: Launcher::launch(count, item).
@@ -143,7 +143,7 @@ class ItemEngine {
     Backend::rows(scene.rows(), grid.size(0), Clear{dose_.reserve(grid.voxels()), grid.size(0)});
     for (std::size_t n = 0; n < beams.size(); ++n) {
       transport_.release(beams[n], scene);
-      transport_.spread(beams[n].model->electrons, beams[n].model->photons);
+      transport_.spread(beams[n].model->fine_cones, beams[n].model->coarse_cones);
       Backend::rows(scene.rows(), grid.size(0), transport_.deposit(scene, dose_.data()));
       if (progress) progress(double(n + 1) / double(beams.size()));
     }

@@ -112,7 +112,7 @@ struct Deposit {
   const float* plane_offset_mm;
   int columns, rows;
   LatticeView fine, coarse;
-  const float *fine_electrons, *coarse_electrons, *coarse_photons;
+  const float *fine_dose, *fine_dose_coarsely, *coarse_dose;
   float* dose_gy;
 
   EPIDWATCH_HOST_DEVICE void operator()(int row, int column) const {
@@ -123,10 +123,10 @@ struct Deposit {
     const Point seen{p.x * nearness, p.y * nearness, log_z};
     const Point in_coarse = coarse.index(seen), in_fine = fine.index(seen);
     if (!coarse.holds(in_coarse)) return;
-    const float electrons =
-        fine.holds(in_fine) ? fine.value(fine_electrons, in_fine) : coarse.value(coarse_electrons, in_coarse);
+    const float near =
+        fine.holds(in_fine) ? fine.value(fine_dose, in_fine) : coarse.value(fine_dose_coarsely, in_coarse);
     dose_gy[std::size_t(row) * columns + column] +=
-        nearness * nearness * (electrons + coarse.value(coarse_photons, in_coarse));
+        nearness * nearness * (near + coarse.value(coarse_dose, in_coarse));
   }
 };
 

@@ -69,7 +69,7 @@ void calculate_dose_on_cpu(std::span<const IncidentBeam> beams, const Anatomy& a
     const auto batch = beams.subspan(first, std::min(transports.size(), beams.size() - first));
     parallel_for(batch.size(), [&](std::size_t n) {
       transports[n].release(batch[n], scene);
-      transports[n].spread(batch[n].model->electrons, batch[n].model->photons);
+      transports[n].spread(batch[n].model->fine_cones, batch[n].model->coarse_cones);
     });
     parallel_for(dose_gy.grid.size(2), [&](std::size_t plane) {
       for (std::size_t n = 0; n < batch.size(); ++n) {
@@ -101,13 +101,13 @@ std::vector<Volume> dose_by_cone(const IncidentBeam& beam, const Anatomy& anatom
   BeamTransport<VectorBackend> transport;
   transport.release(beam, scene);
   std::vector<Volume> doses;
-  const auto add = [&](std::span<const Cone> electrons, std::span<const Cone> photons) {
-    transport.spread(electrons, photons);
+  const auto add = [&](std::span<const Cone> fine_cones, std::span<const Cone> coarse_cones) {
+    transport.spread(fine_cones, coarse_cones);
     doses.push_back({grid, std::vector<float>(grid.voxels())});
     for (int k = 0; k < grid.size(2); ++k) deposit_plane(transport.deposit(scene, doses.back().values.data()), k);
   };
-  for (const Cone& cone : beam.model->electrons) add(std::array{Cone{cone.step, cone.range_mm, 1}}, {});
-  for (const Cone& cone : beam.model->photons) add({}, std::array{Cone{cone.step, cone.range_mm, 1}});
+  for (const Cone& cone : beam.model->fine_cones) add(std::array{Cone{cone.step, cone.range_mm, 1}}, {});
+  for (const Cone& cone : beam.model->coarse_cones) add({}, std::array{Cone{cone.step, cone.range_mm, 1}});
   return doses;
 }
 

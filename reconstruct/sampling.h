@@ -62,10 +62,10 @@ EPIDWATCH_HOST_DEVICE inline float transmitted(float water_mm, float per_mm, flo
   return decay(per_mm * water_mm / (1 + hardening_per_mm * water_mm));
 }
 
-/// 1 + c[0] r^2 + c[1] r^4, with r in decimetres. It stays level beyond the corner of the widest commissioned field.
-inline double off_axis_factor(const std::array<double, 2>& c, double radius_mm) {
+/// The factor at a radius. It stays level beyond the corner of the widest commissioned field.
+inline double off_axis_factor(const OffAxis& c, double radius_mm) {
   const double r = (radius_mm < 190 ? radius_mm : 190) / 100;
-  return 1 + r * r * (c[0] + r * r * c[1]);
+  return 1 + r * (c[0] + r * (c[1] + r * c[2]));
 }
 
 /// A density volume with a border of zeros, in a beam's coordinates.

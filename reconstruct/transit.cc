@@ -9,7 +9,6 @@
 namespace epidwatch {
 namespace {
 
-constexpr double wide_rad = 0.3;  // Beyond this angle, scatter has forgotten the direction of its ray.
 
 double glare_part(const TransitModel& model) {
   double part = 0;
@@ -18,40 +17,46 @@ double glare_part(const TransitModel& model) {
 }
 
 /// The patient's scatter on the coarse grid, as a sum of Gaussians about each primary ray. Their strength follows the
-/// ray's thickness. Their widths follow the air gap, averaged over the rays that scatter. The patient is taken to be
-/// wider than the field, as the commissioning slabs are.
+/// ray's thickness. Their widths follow the air gap, averaged over the rays that scatter.
 class Scatter {
  public:
-  Scatter(const BeamModel& model, const Thickness& thickness, const Plane& coarse_primary) {
-    double weights = 0, weighted_gap_mm = 0;
-    for (std::size_t i = 0; i < coarse_primary.values.size(); ++i) {
-      const double weight = std::max(coarse_primary.values[i], 0.0F) * thickness.coarse_water_mm.values[i];
+  /// `coarse_signal` only says which rays matter.
+  Scatter(const BeamModel& model, const Thickness& thickness, const Plane& coarse_signal) {
+    const Plane& water_mm = thickness.coarse_water_mm;
+    const float in_field = 0.2F * std::max(coarse_signal.max(), 0.0F);
+    double weights = 0, gap_mm = 0, mean_water_mm = 0;
+    for (std::size_t i = 0; i < water_mm.values.size(); ++i) {
+      const double weight = std::max(coarse_signal.values[i] - in_field, 0.0F) * water_mm.values[i];
       weights += weight;
-      weighted_gap_mm += weight * thickness.air_gap_mm.values[i];
+      gap_mm += weight * thickness.air_gap_mm.values[i];
+      mean_water_mm += weight * water_mm.values[i];
     }
     if (!(weights > 0)) return;
-    const double gap_mm = weighted_gap_mm / weights;
-    const double gap_at_isocentre_mm = std::max(gap_mm, 0.0) * model.sad_mm / thickness.sid_mm;
+    const double gap_at_isocentre_mm = std::max(gap_mm / weights, 0.0) * model.sad_mm / thickness.sid_mm;
+    // Single scatter grows in proportion to the ray's own thickness. The rest is scattered again in the matter around
+    // the ray, of which a patient has less than a slab: about a quarter of the thickness to either side.
+    const Gaussian around{mean_water_mm / weights / 4, 1};
+    Plane around_mm = blur(water_mm, {&around, 1});
+    around_mm.divide(blur(Plane(water_mm.grid, 1), {&around, 1}));
+    const Plane off_axis = radial_plane(
+        water_mm.grid, [&](double radius_mm) { return off_axis_factor({0, model.transit.scatter_off_axis, 0}, radius_mm); });
+
     for (const auto& [angle_rad, c] : model.transit.scatter) {
-      Plane strength = thickness.coarse_water_mm;
-      for (float& value : strength.values) {
-        const double t = value / 100;
-        value = float(t * (c[0] + c[1] * t / (1 + t) + c[2] * t));
+      Plane strength = off_axis;
+      for (std::size_t i = 0; i < strength.values.size(); ++i) {
+        const double t = water_mm.values[i] / 100, t_around = std::min(around_mm.values[i] / 100.0, 2 * t);
+        strength.values[i] *= float(c[0] * t + t_around * t * (c[1] / (1 + t) + c[2]));
       }
-      const double inward = model.transit.scatter_inward * std::min(1.0, std::pow(angle_rad / wide_rad, 2));
-      const double shrink = std::max(0.1, 1 - inward * gap_mm / thickness.sid_mm);
-      terms_.push_back({std::move(strength), {angle_rad * gap_at_isocentre_mm, 1 / (shrink * shrink)}, shrink});
+      terms_.push_back({std::move(strength), {angle_rad * gap_at_isocentre_mm, 1}});
     }
   }
 
   Plane of(const Plane& coarse_primary) const {
     Plane scatter(coarse_primary.grid);
-    for (const auto& [strength, spread, shrink] : terms_) {
+    for (const auto& [strength, spread] : terms_) {
       Plane source = coarse_primary;
       source.multiply(strength);
-      PlaneGrid& grid = source.grid;
-      grid = {grid.columns, grid.rows, shrink * grid.first_x_mm, shrink * grid.first_y_mm, shrink * grid.pixel_mm};
-      scatter.add(blur(average_onto(source, scatter.grid), {&spread, 1}));
+      scatter.add(blur(source, {&spread, 1}));
     }
     return scatter;
   }
@@ -60,7 +65,6 @@ class Scatter {
   struct Term {
     Plane strength;
     Gaussian spread;
-    double shrink;  ///< Of the sources, towards the axis.
   };
 
   std::vector<Term> terms_;
@@ -133,9 +137,10 @@ Plane remove_scatter(const BeamModel& model, const Plane& arriving, const Thickn
   const Plane total = average_onto(arriving, thickness.coarse_water_mm.grid);
   // Damping makes each round cut the error to a fifth, for scatter up to half of the primary.
   constexpr double step = 0.8;
+  const Scatter patient(model, thickness, total);
   Plane primary = total, scatter;
   for (int round = 0; round < 5; ++round) {
-    scatter = Scatter(model, thickness, primary).of(primary);
+    scatter = patient.of(primary);
     primary.scale(1 - step);
     primary.add(total, step);
     primary.add(scatter, -step);

@@ -23,8 +23,8 @@ DoseModel usual_kernel(double energy_mv) {
   const double reach = std::pow(energy_mv / 6, 0.7);
   return {.attenuation = {0.0049 / std::pow(energy_mv / 6, 0.45), 0.0002},
  .sharpening_mm2 = least_sharpening_mm2,
-          .electrons = {{{0, 0, 1}, 3.6 * reach, 0.06}, {{1, 0, 2}, 4 * reach, 0.3}, {{1, 0, 1}, 4.5 * reach, 0.14}, {{1, 1, 1}, 4.5 * reach, 0.08}},
-          .photons = {{{0, 0, 1}, 250, 0.02},
+          .fine_cones = {{{0, 0, 1}, 3.6 * reach, 0.06}, {{1, 0, 2}, 4 * reach, 0.3}, {{1, 0, 1}, 4.5 * reach, 0.14}, {{1, 1, 1}, 4.5 * reach, 0.08}},
+          .coarse_cones = {{{0, 0, 1}, 250, 0.02},
                       {{1, 0, 4}, 300, 0.06},
                       {{1, 1, 4}, 300, 0.06},
                       {{1, 0, 2}, 400, 0.06},
@@ -46,8 +46,8 @@ double released(const DoseModel& model, double depth_mm, double radius_mm) {
 double dose_at(const WaterCase& water, const WaterPoint& point, const DoseModel& trial, const BeamModel& calculated) {
   double electrons = (trial.sharpening_mm2 - calculated.dose.sharpening_mm2) * point.by_sharpening, photons = 0;
   auto dose = point.by_cone.begin();
-  for (const Cone& cone : trial.electrons) electrons += cone.weight * *dose++;
-  for (const Cone& cone : trial.photons) photons += cone.weight * *dose++;
+  for (const Cone& cone : trial.fine_cones) electrons += cone.weight * *dose++;
+  for (const Cone& cone : trial.coarse_cones) photons += cone.weight * *dose++;
   const auto [x, y, z] = point.position_mm;
   const double depth_mm = z - water.surface_mm,
                radius_mm = std::abs(x + y) * calculated.sad_mm / (calculated.sad_mm + z);
@@ -76,7 +76,7 @@ Residuals residuals_of(const DoseModel& trial, const BeamModel& calculated, cons
     }
   }
   const DoseModel usual = usual_kernel(calculated.energy_mv);
-  for (const auto cones : {&DoseModel::electrons, &DoseModel::photons}) {
+  for (const auto cones : {&DoseModel::fine_cones, &DoseModel::coarse_cones}) {
     for (std::size_t n = 0; n < (usual.*cones).size(); ++n) {
       residuals.push_back(((trial.*cones)[n].weight - (usual.*cones)[n].weight) / 0.02);
     }
@@ -86,7 +86,7 @@ Residuals residuals_of(const DoseModel& trial, const BeamModel& calculated, cons
 
 std::vector<Parameter> weights_of(DoseModel& model) {
   std::vector<Parameter> parameters;
-  for (auto* cones : {&model.electrons, &model.photons}) {
+  for (auto* cones : {&model.fine_cones, &model.coarse_cones}) {
     for (Cone& cone : *cones) parameters.push_back({&cone.weight, 0, 2, 0.01});
   }
   return parameters;
@@ -97,11 +97,11 @@ std::vector<Parameter> parameters_of(DoseModel& model) {
   std::vector<Parameter> parameters = weights_of(model);
   parameters.insert(parameters.end(), {{&attenuation.per_mm, 0.001, 0.012, 1e-6},
                                        {&attenuation.hardening_per_mm, 0, 0.003, 1e-6},
-                                       {&attenuation.softening[0], -0.2, 0.3, 1e-4},
-                                       {&attenuation.softening[1], -0.04, 0.04, 1e-4},
+                                       {&attenuation.softening[1], -0.1, 0.2, 1e-4},
+                                       {&attenuation.softening[2], -0.1, 0.1, 1e-4},
                                        {&model.sharpening_mm2, least_sharpening_mm2, 5, 0.01},
-{&model.off_axis[0], -0.2, 0.2, 1e-4},
-                                       {&model.off_axis[1], -0.1, 0.1, 1e-4}});
+{&model.off_axis[1], -0.2, 0.2, 1e-4},
+                                       {&model.off_axis[2], -0.1, 0.1, 1e-4}});
   return parameters;
 }
 

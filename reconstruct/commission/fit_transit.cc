@@ -49,7 +49,7 @@ std::vector<Parameter> parameters_of(BeamModel& model) {
       {&attenuation.per_mm, 0.001, 0.012, 1e-5},     {&attenuation.hardening_per_mm, 0, 0.003, 1e-5},
       {&attenuation.softening[0], -0.05, 0.3, 0.002}, {&attenuation.softening[1], -0.04, 0.04, 0.002},
       {&transit.soft_part, 0, 0.5, 0.002},           {&transit.soft_per_mm, 0.008, 0.04, 1e-4},
-      {&transit.scatter_inward, 0, 2, 0.02}};
+      {&transit.scatter_off_axis, 0, 0.5, 0.005}};
   for (ScatterTerm& term : transit.scatter) {
     for (double& coefficient : term.coefficients) parameters.push_back({&coefficient, 0, 3, 0.01});
   }
@@ -101,7 +101,7 @@ FitCheck check_slabs(const BeamModel& model, const std::vector<SlabPair>& pairs)
 std::vector<FitCheck> fit_transit(BeamModel& model, std::span<const FieldData> fields) {
   TransitModel& transit = model.transit;
   transit.attenuation = {0.005, 0.0003};
-  transit.scatter_inward = 1;
+  transit.scatter_off_axis = 0.1;
   transit.soft_part = 0.1;
   transit.soft_per_mm = 0.015;
   for (const double angle_rad : {0.08, 0.2, 0.45, 1.0}) transit.scatter.push_back({angle_rad, {0.02, 0.02, 0.002}});

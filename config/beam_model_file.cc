@@ -172,10 +172,14 @@ std::vector<Cone> cones_of(const Yaml& list) {
 }
 
 DoseModel dose_of(const Yaml& yaml) {
-  yaml.keys(
-      {"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2", "fine_cones", "coarse_cones"});
-  return {yaml.at("gy_per_signal").number(1e-14, 1e12), off_axis_of(yaml.at("off_axis")),
-          attenuation_of(yaml), yaml.at("sharpening_mm2").number(0, 5), cones_of(yaml.at("fine_cones")), cones_of(yaml.at("coarse_cones"))};
+  yaml.keys({"gy_per_signal", "off_axis", "attenuation_per_mm", "hardening_per_mm", "softening", "sharpening_mm2",
+             "fine_cones", "coarse_cones"});
+  return {yaml.at("gy_per_signal").number(1e-14, 1e12),
+          off_axis_of(yaml.at("off_axis")),
+          attenuation_of(yaml),
+          yaml.at("sharpening_mm2").number(0, 5),
+          cones_of(yaml.at("fine_cones")),
+          cones_of(yaml.at("coarse_cones"))};
 }
 
 }  // namespace

@@ -125,8 +125,7 @@ struct Deposit {
     if (!coarse.holds(in_coarse)) return;
     const float near =
         fine.holds(in_fine) ? fine.value(fine_dose, in_fine) : coarse.value(fine_dose_coarsely, in_coarse);
-    dose_gy[std::size_t(row) * columns + column] +=
-        nearness * nearness * (near + coarse.value(coarse_dose, in_coarse));
+    dose_gy[std::size_t(row) * columns + column] += nearness * nearness * (near + coarse.value(coarse_dose, in_coarse));
   }
 };
 

@@ -27,7 +27,7 @@ using Progress = std::function<void(double)>;
 Volume calculate_dose(std::span<const IncidentBeam> beams, const Anatomy& anatomy, const Grid& grid, Device device,
                       const Progress& progress = {});
 
-/// The dose of each of the model's electron cones and then each photon cone, at weight 1.
+/// The dose of each of the model's fine cones and then each coarse one, at weight 1.
 std::vector<Volume> dose_by_cone(const IncidentBeam& beam, const Anatomy& anatomy, const Grid& grid);
 
 }  // namespace epidwatch

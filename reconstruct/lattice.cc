@@ -52,7 +52,8 @@ Lattice lay(const IncidentBeam& beam, const Extent& extent, double cell_mm) {
   Plane fluence = average_onto(beam.fluence, grid);
   if (cell_mm == fine_cell_mm) {
     // Pixels, cells and the interpolation between cells each add blur. What stays is that of a voxel of 2.5 mm.
-    sharpen(fluence, std::pow(beam.fluence.grid.pixel_mm, 2) / 6 + cell_mm * cell_mm / 4 - 2.5 * 2.5 / 12 + model.sharpening_mm2);
+    sharpen(fluence, std::pow(beam.fluence.grid.pixel_mm, 2) / 6 + cell_mm * cell_mm / 4 - 2.5 * 2.5 / 12 +
+                         model.sharpening_mm2);
   }
   fluence.multiply(radial_plane(
       grid, [&](double r) { return model.gy_per_signal * off_axis_factor(model.off_axis, std::min(r, scanned_mm)); }));

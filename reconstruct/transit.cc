@@ -9,7 +9,6 @@
 namespace epidwatch {
 namespace {
 
-
 double glare_part(const TransitModel& model) {
   double part = 0;
   for (const Gaussian& term : model.glare) part += term.weight;
@@ -38,8 +37,9 @@ class Scatter {
     const Gaussian around{mean_water_mm / weights / 4, 1};
     Plane around_mm = blur(water_mm, {&around, 1});
     around_mm.divide(blur(Plane(water_mm.grid, 1), {&around, 1}));
-    const Plane off_axis = radial_plane(
-        water_mm.grid, [&](double radius_mm) { return off_axis_factor({0, model.transit.scatter_off_axis, 0}, radius_mm); });
+    const Plane off_axis = radial_plane(water_mm.grid, [&](double radius_mm) {
+      return off_axis_factor({0, model.transit.scatter_off_axis, 0}, radius_mm);
+    });
 
     for (const auto& [angle_rad, c] : model.transit.scatter) {
       Plane strength = off_axis;

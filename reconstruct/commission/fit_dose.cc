@@ -22,17 +22,20 @@ constexpr double least_sharpening_mm2 = 0.5;
 DoseModel usual_kernel(double energy_mv) {
   const double reach = std::pow(energy_mv / 6, 0.7);
   return {.attenuation = {0.0049 / std::pow(energy_mv / 6, 0.45), 0.0002},
- .sharpening_mm2 = least_sharpening_mm2,
-          .fine_cones = {{{0, 0, 1}, 3.6 * reach, 0.06}, {{1, 0, 2}, 4 * reach, 0.3}, {{1, 0, 1}, 4.5 * reach, 0.14}, {{1, 1, 1}, 4.5 * reach, 0.08}},
-          .coarse_cones = {{{0, 0, 1}, 250, 0.02},
-                      {{1, 0, 4}, 300, 0.06},
-                      {{1, 1, 4}, 300, 0.06},
-                      {{1, 0, 2}, 400, 0.06},
-                      {{1, 1, 2}, 400, 0.08},
-                      {{1, 0, 1}, 600, 0.15},
-                      {{2, 1, 1}, 600, 0.12},
-                      {{2, 1, 0}, 600, 0.08},
-                      {{1, 1, -1}, 800, 0.08}}};
+          .sharpening_mm2 = least_sharpening_mm2,
+          .fine_cones = {{{0, 0, 1}, 3.6 * reach, 0.1},
+                         {{1, 0, 2}, 4 * reach, 0.3},
+                         {{1, 0, 1}, 4 * reach, 0.17},
+                         {{1, 1, 8}, 250, 0.04}},
+          .coarse_cones = {{{0, 0, 1}, 250, 0.03},
+                           {{1, 0, 4}, 300, 0.05},
+                           {{1, 1, 4}, 300, 0.05},
+                           {{1, 0, 2}, 400, 0.06},
+                           {{1, 1, 2}, 400, 0.09},
+                           {{1, 0, 1}, 600, 0.15},
+                           {{2, 1, 1}, 600, 0.12},
+                           {{2, 1, 0}, 600, 0.08},
+                           {{1, 1, -1}, 800, 0.1}}};
 }
 
 double released(const DoseModel& model, double depth_mm, double radius_mm) {
@@ -100,7 +103,7 @@ std::vector<Parameter> parameters_of(DoseModel& model) {
                                        {&attenuation.softening[1], -0.1, 0.2, 1e-4},
                                        {&attenuation.softening[2], -0.1, 0.1, 1e-4},
                                        {&model.sharpening_mm2, least_sharpening_mm2, 5, 0.01},
-{&model.off_axis[1], -0.2, 0.2, 1e-4},
+                                       {&model.off_axis[1], -0.2, 0.2, 1e-4},
                                        {&model.off_axis[2], -0.1, 0.1, 1e-4}});
   return parameters;
 }

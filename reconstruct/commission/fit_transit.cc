@@ -46,12 +46,10 @@ std::vector<Parameter> parameters_of(BeamModel& model) {
   TransitModel& transit = model.transit;
   Attenuation& attenuation = transit.attenuation;
   std::vector<Parameter> parameters{
-      {&attenuation.per_mm, 0.001, 0.012, 1e-5},     {&attenuation.hardening_per_mm, 0, 0.003, 1e-5},
-      {&attenuation.softening[0], 0, 0.1, 0.002},
-{&attenuation.softening[1], -0.05, 0.2, 0.002},
-{&attenuation.softening[2], -0.05, 0.05, 0.002},
-      {&transit.soft_part, 0, 0.5, 0.002},           {&transit.soft_per_mm, 0.008, 0.04, 1e-4},
-      {&transit.scatter_off_axis, 0, 0.5, 0.005}};
+      {&attenuation.per_mm, 0.001, 0.012, 1e-5},       {&attenuation.hardening_per_mm, 0, 0.003, 1e-5},
+      {&attenuation.softening[0], 0, 0.1, 0.002},      {&attenuation.softening[1], -0.05, 0.2, 0.002},
+      {&attenuation.softening[2], -0.05, 0.05, 0.002}, {&transit.soft_part, 0, 0.5, 0.002},
+      {&transit.soft_per_mm, 0.008, 0.04, 1e-4},       {&transit.scatter_off_axis, 0, 0.5, 0.005}};
   for (ScatterTerm& term : transit.scatter) {
     for (double& coefficient : term.coefficients) parameters.push_back({&coefficient, 0, 3, 0.01});
   }

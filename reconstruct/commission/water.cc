@@ -122,10 +122,12 @@ void calculate_by_cone(WaterCase& water, const BeamModel& model) {
   DoseModel sharper = model.dose;
   sharper.sharpening_mm2 += 1;
   sharper.coarse_cones.clear();
-  const Volume dose = calculate_dose(std::array{IncidentBeam{beam.geometry, beam.fluence, &sharper}}, block, grid, Device::cpu);
+  const Volume dose =
+      calculate_dose(std::array{IncidentBeam{beam.geometry, beam.fluence, &sharper}}, block, grid, Device::cpu);
   for (WaterPoint& point : water.points) {
     point.by_sharpening = value_at(dose, point.position_mm).value();
-    for (std::size_t n = 0; n < sharper.fine_cones.size(); ++n) point.by_sharpening -= sharper.fine_cones[n].weight * point.by_cone[n];
+    for (std::size_t n = 0; n < sharper.fine_cones.size(); ++n)
+      point.by_sharpening -= sharper.fine_cones[n].weight * point.by_cone[n];
   }
 }
 

@@ -16,7 +16,7 @@ struct WaterPoint {
   double slope_per_mm = 0;         ///< Along the scan, as a part of the reference.
   int series = 0;
   std::vector<double> by_cone;  ///< Set by calculate_by_cone, as is the next.
-  double by_sharpening = 0;  ///< The change of the dose per mm2.
+  double by_sharpening = 0;     ///< The change of the dose per mm2.
 };
 
 enum class WaterMeasurement { depth_dose, crossline, inline_profile, slab_dose };

@@ -19,14 +19,25 @@ std::string read_ae_title(const Yaml& value) {
   return title;
 }
 
+DicomTls read_dicom_tls(const Yaml& tls) {
+  tls.keys({"port", "certificate", "key", "ca_file", "only"});
+  DicomTls settings{.certificate = read_existing_file(tls.at("certificate")),
+                    .key = read_secret_file(tls.at("key")),
+                    .ca_file = read_existing_file(tls.at("ca_file"))};
+  if (const auto value = tls.find("port")) settings.port = value->integer(0, 65535);
+  if (const auto value = tls.find("only")) settings.only = value->boolean();
+  return settings;
+}
+
 DicomSettings read_dicom(const Yaml& dicom) {
-  dicom.keys({"address", "port", "ae_title", "peers", "max_associations", "idle_seconds"});
+  dicom.keys({"address", "port", "ae_title", "peers", "max_associations", "idle_seconds", "tls"});
   DicomSettings settings;
   if (const auto value = dicom.find("address")) settings.address = read_ip_address(*value);
   if (const auto value = dicom.find("port")) settings.port = value->integer(0, 65535);
   if (const auto value = dicom.find("ae_title")) settings.ae_title = read_ae_title(*value);
   if (const auto value = dicom.find("max_associations")) settings.max_associations = value->integer(1, 256);
   if (const auto value = dicom.find("idle_seconds")) settings.idle = std::chrono::seconds(value->integer(1, 3600));
+  if (const auto section = dicom.find("tls")) settings.tls = read_dicom_tls(*section);
   if (const auto peers = dicom.find("peers")) {
     for (const Yaml& peer : peers->items()) {
       peer.keys({"address", "ae_title"});
@@ -104,13 +115,32 @@ MachineSettings read_machines(const Yaml& machines) {
   return settings;
 }
 
+WorkerSettings read_worker(const Yaml& worker) {
+  worker.keys({"read_seconds", "compute_seconds"});
+  WorkerSettings settings;
+  if (const auto value = worker.find("read_seconds")) settings.read = std::chrono::seconds(value->integer(1, 3600));
+  if (const auto value = worker.find("compute_seconds"))
+    settings.compute = std::chrono::seconds(value->integer(1, 86400));
+  return settings;
+}
+
+StorageSettings read_storage(const Yaml& storage) {
+  storage.keys({"compress_after_days", "keep_files_days"});
+  const auto days = [](const Yaml& value, double least) { return milliseconds(86400 * value.number(least, 36500)); };
+  StorageSettings settings;
+  if (const auto value = storage.find("compress_after_days")) settings.compress_after = days(*value, 0);
+  // Elsewhere 0 often means "for ever", so a time that would remove the files of a course under way is refused.
+  if (const auto value = storage.find("keep_files_days")) settings.keep_files = days(*value, 30);
+  return settings;
+}
+
 }  // namespace
 
 Config load_config(const std::filesystem::path& file) {
   const Yaml root = Yaml::load(file);
   root.keys({"device", "threads", "wait_minutes", "dicom", "inbox", "sources", "mail", "review", "machines",
-             "protocols", "models"});
-  Config config;
+             "worker", "storage", "protocols", "models"});
+  Config config{.file = std::filesystem::absolute(file)};
   if (const auto value = root.find("device")) config.device = Device(value->choice({"auto", "cpu", "cuda"}));
   if (const auto value = root.find("threads")) config.threads = value->integer(0, 1024);
   if (const auto value = root.find("wait_minutes")) config.wait = milliseconds(60 * value->number(0, 10080));
@@ -119,6 +149,8 @@ Config load_config(const std::filesystem::path& file) {
   if (const auto section = root.find("mail")) config.mail = read_mail(*section);
   if (const auto section = root.find("review")) config.review = read_review(*section);
   if (const auto section = root.find("machines")) config.machines = read_machines(*section);
+  if (const auto section = root.find("worker")) config.worker = read_worker(*section);
+  if (const auto section = root.find("storage")) config.storage = read_storage(*section);
   if (const auto list = root.find("protocols")) config.protocols = read_protocols(*list);
   if (const auto list = root.find("sources")) {
     for (const Yaml& entry : list->items()) config.sources.push_back(read_source(entry));

@@ -91,12 +91,14 @@ struct WorkerSettings {
   std::optional<std::chrono::seconds> compute;  ///< Without one, it follows from the size of the job.
 };
 
+/// Both times count from a patient's last arrival.
 struct StorageSettings {
-  std::chrono::milliseconds compress_after = std::chrono::hours(24);
-  std::optional<std::chrono::milliseconds> keep_files;  ///< From a case's last arrival. Without one, for ever.
+  std::chrono::milliseconds compress_after = std::chrono::days(14);
+  std::optional<std::chrono::milliseconds> keep_files;  ///< Without one, for ever.
 };
 
 struct Config {
+  std::filesystem::path file;  ///< Empty if these are the defaults.
   Device device = Device::automatic;
   int threads = 0;
   std::chrono::milliseconds wait = std::chrono::hours(2);

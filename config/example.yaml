@@ -21,6 +21,15 @@ dicom:
   # peers:
   #   - {address: 192.0.2.10, ae_title: TPS}
   #   - {address: 192.0.2.21}
+  # A second port, on which a peer must also show a certificate that an authority in ca_file signed.
+  # tls:
+  #   port: 2762
+  #   # PEM files. Under systemd, `key` is the name given to LoadCredential, or an absolute path.
+  #   certificate: epidwatch.pem
+  #   key: epidwatch.key
+  #   ca_file: hospital-ca.pem
+  #   # true keeps the plain port closed.
+  #   only: false
 
 inbox:
   # A folder to watch in place of the data folder's `inbox`. Files are removed from it once they are stored.
@@ -99,6 +108,20 @@ machines:
   drift_percent: 1.5
   # Alert when a machine in regular use sends nothing for this many working hours (Monday to Friday, 8 to 18).
   quiet_hours: 10
+
+# How long a worker may take before it counts as hung, and is replaced.
+worker:
+  # Over reading one file.
+  read_seconds: 30
+  # Over a comparison. Without this: a minute, and 30 s more for each beam of images, doubled with each new attempt.
+  # compute_seconds: 300
+
+# Both times count from the last object that came for a patient.
+storage:
+  compress_after_days: 14
+  # Removes the patient's DICOM files, unless something is still open or held. Results and sign-offs always stay.
+  # Without this, nothing is ever removed. The least is 30.
+  # keep_files_days: 3650
 
 # Beam models from `epidwatch commission`, one per machine and energy, for portal images.
 # models: [linac1-6mv.yaml]

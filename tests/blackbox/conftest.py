@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from daemon_fixtures import mail, running, serve, start_mail  # noqa: F401
+from daemon_fixtures import faults, mail, running, serve, start_mail  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[2]
 

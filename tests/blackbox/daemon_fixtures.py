@@ -1,6 +1,9 @@
 """Daemons and mail servers that are stopped after each test."""
 
 import contextlib
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
 from harness import Daemon, MailCatcher
@@ -37,3 +40,16 @@ def serve(epidwatch, tmp_path, running):
         return daemon
 
     return start
+
+
+@pytest.fixture(scope="session")
+def faults(tmp_path_factory):
+    """Gives the Popen options that preload faults.c with the given settings."""
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c")], check=True)
+
+    def options(**settings):
+        named = {f"FAULT_{name}": str(value) for name, value in settings.items()}
+        return {"env": {**os.environ, "LD_PRELOAD": str(library), **named}}
+
+    return options

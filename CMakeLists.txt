@@ -20,6 +20,8 @@ foreach(folder volume model gamma reconstruct dicom config storage daemon bench)
   endif()
 endforeach()
 
+include(cmake/install.cmake)
+
 if(EPIDWATCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

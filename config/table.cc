@@ -61,6 +61,15 @@ std::string heading_of(std::string_view cell) {
   return heading;
 }
 
+/// A spreadsheet's errors, such as #N/A, start in the same way.
+bool is_comment(const std::string& cell) { return cell.starts_with('#') && !(cell[1] >= 'A' && cell[1] <= 'Z'); }
+
+std::string squeezed(std::string_view heading) {
+  std::string letters(heading);
+  std::erase(letters, '_');
+  return letters;
+}
+
 }  // namespace
 
 Table::Table(const std::filesystem::path& file, std::string_view first_heading) : file_(file) {
@@ -74,7 +83,7 @@ Table::Table(const std::filesystem::path& file, std::string_view first_heading) 
   for (int line = heading_line_ + 1; line <= int(lines.size()); ++line) {
     std::vector<std::string> cells = cells_of(lines[line - 1], separator_);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
-    if (cells.empty() || cells.front().starts_with('#')) continue;
+    if (cells.empty() || is_comment(cells.front())) continue;
     const bool too_many = cells.size() > headings_.size();
     cells.resize(headings_.size());
     rows_.push_back({line, std::move(cells)});
@@ -101,7 +110,7 @@ bool Table::find_headings(const std::vector<std::string>& lines, std::string_vie
 }
 
 std::optional<std::size_t> Table::find_column(std::string_view heading) const {
-  const auto found = std::ranges::find(headings_, heading);
+  const auto found = std::ranges::find(headings_, squeezed(heading), squeezed);
   return found == headings_.end() ? std::nullopt : std::optional<std::size_t>(found - headings_.begin());
 }
 

@@ -47,10 +47,11 @@ class LatticeEnergy {
                       terma_.reserve(cells), float(attenuation.per_mm), float(attenuation.hardening_per_mm)});
   }
 
-  void spread(std::span<const Cone> cones, typename Backend::Buffer& dose) const {
+  /// Sets `dose` to the cones' dose, on top of `base` if there is one.
+  void spread(std::span<const Cone> cones, typename Backend::Buffer& dose, const float* base = nullptr) const {
     const std::size_t cells = lattice_.cells(), plane = lattice_.grid.pixels();
     if (cells == 0) return;
-    Backend::rows(rows(), lattice_.grid.columns, Clear{dose.reserve(cells), lattice_.grid.columns});
+    Backend::rows(rows(), lattice_.grid.columns, Reset{dose.reserve(cells), lattice_.grid.columns, base});
     for (const Cone& cone : cones) {
       if (cone.weight == 0) continue;
       const std::vector<Index3> steps = cone_steps(cone);
@@ -87,8 +88,8 @@ class BeamTransport {
 
   void spread(std::span<const Cone> fine_cones, std::span<const Cone> coarse_cones) {
     fine_.spread(fine_cones, fine_dose_);
-    coarse_.spread(fine_cones, fine_dose_coarsely_);
     coarse_.spread(coarse_cones, coarse_dose_);
+    coarse_.spread(fine_cones, whole_dose_, coarse_dose_.data());
   }
 
   /// The work that adds this beam to `dose_gy`.
@@ -104,15 +105,15 @@ class BeamTransport {
             LatticeView(fine_.lattice(), sad_mm),
             LatticeView(coarse_.lattice(), sad_mm),
             fine_dose_.data(),
-            fine_dose_coarsely_.data(),
             coarse_dose_.data(),
+            whole_dose_.data(),
             dose_gy};
   }
 
  private:
   BeamGeometry geometry_;
   LatticeEnergy<Backend> fine_, coarse_;
-  typename Backend::Buffer fine_dose_, fine_dose_coarsely_, coarse_dose_;
+  typename Backend::Buffer fine_dose_, coarse_dose_, whole_dose_;
 };
 
 /// A Backend for a processor that runs independent items: Launcher::launch(count, item).
@@ -140,7 +141,7 @@ class ItemEngine {
     const Grid& grid = dose_gy.grid;
     const Scene scene{&anatomy, &grid, fine_.upload(anatomy.fine().values), coarse_.upload(anatomy.coarse().values),
                       offsets_.upload(plane_offsets_mm(grid))};
-    Backend::rows(scene.rows(), grid.size(0), Clear{dose_.reserve(grid.voxels()), grid.size(0)});
+    Backend::rows(scene.rows(), grid.size(0), Reset{dose_.reserve(grid.voxels()), grid.size(0)});
     for (std::size_t n = 0; n < beams.size(); ++n) {
       transport_.release(beams[n], scene);
       transport_.spread(beams[n].model->fine_cones, beams[n].model->coarse_cones);

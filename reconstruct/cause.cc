@@ -130,17 +130,17 @@ std::optional<ProbableCause> setup(std::span<const WhatIf> sectors, const Misfit
       .shift_mm = change.shift_mm};
 }
 
-/// The thickness of water that would make the difference where the sector is furthest off.
-ProbableCause anatomy(const ImageCheck& check, const WhatIf& worst, double gain) {
+/// Puts the worst sector's difference down to tissue, unless no plausible thickness of it would do.
+ProbableCause anatomy(const ImageCheck& check, const WhatIf& worst) {
   const BeamComparison& comparison = worst.comparison();
   std::vector<double> changes;
   for (const std::size_t i : comparison.interior()) {
-    const double ratio = comparison.measured().values[i] / comparison.predicted().values[i] / gain;
+    const double ratio = comparison.measured().values[i] / comparison.predicted().values[i];
     if (std::abs(ratio - 1) > 0.03) changes.push_back(ratio);
   }
   const double ratio = median(changes);
   const BeamCheck& beam = *std::ranges::find(check.beams, worst.sector().beam->number, &BeamCheck::beam);
-  const std::string seen = fmt::format("{:.0f}% of the field of {} is {:+.0f}% off", 100 * comparison.area_off(gain),
+  const std::string seen = fmt::format("{:.0f}% of the field of {} is {:+.0f}% off", 100 * comparison.area_off(),
                                        beam_label(beam), 100 * (ratio - 1));
   const double water_mm = ratio > 0 ? -std::log(ratio) / worst.sector().model->transit.attenuation.per_mm : 1e9;
   // A fault that moves the field's edges leaves differences there that are far above those within.
@@ -188,7 +188,7 @@ ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> so
   const bool even = worst_with(gain).comparison().area_off(gain) < least_area_off && highest - lowest < 0.025 * gain;
   if (!even) {
     if (auto found = setup(sectors, unshifted)) return *found;
-    if (worst_with(1).comparison().area_off() >= least_area_off) return anatomy(check, worst_with(1), 1);
+    if (worst_with(1).comparison().area_off() >= least_area_off) return anatomy(check, worst_with(1));
   } else if (std::abs(gain - 1) >= least_output_change) {
     return {
         .cause = Cause::output,

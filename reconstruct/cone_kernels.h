@@ -69,11 +69,16 @@ struct SpreadEnergy {
   }
 };
 
-struct Clear {
+/// Rows: copies `from`, or without it clears.
+struct Reset {
   float* values;
   int columns;
+  const float* from = nullptr;
 
-  EPIDWATCH_HOST_DEVICE void operator()(int row, int column) const { values[std::size_t(row) * columns + column] = 0; }
+  EPIDWATCH_HOST_DEVICE void operator()(int row, int column) const {
+    const std::size_t cell = std::size_t(row) * columns + column;
+    values[cell] = from != nullptr ? from[cell] : 0;
+  }
 };
 
 /// Finds a point's place in a lattice.
@@ -93,8 +98,10 @@ class LatticeView {
     return {p.x * scale_ - first_.x, p.y * scale_ - first_.y, p.z * scale_ - first_.z};
   }
 
-  EPIDWATCH_HOST_DEVICE bool holds(Point at) const {
-    return at.x >= 0 && at.x < last_.x && at.y >= 0 && at.y < last_.y && at.z >= 0 && at.z < last_.z;
+  /// 1 or 0.
+  EPIDWATCH_HOST_DEVICE int holds(Point at) const {
+    return int(at.x >= 0) & int(at.x < last_.x) & int(at.y >= 0) & int(at.y < last_.y) & int(at.z >= 0) &
+           int(at.z < last_.z);
   }
 
   EPIDWATCH_HOST_DEVICE float value(const float* cells, Point at) const { return trilinear(cells, row_, plane_, at); }
@@ -112,20 +119,36 @@ struct Deposit {
   const float* plane_offset_mm;
   int columns, rows;
   LatticeView fine, coarse;
-  const float *fine_dose, *fine_dose_coarsely, *coarse_dose;
+  /// The fine cones in the fine lattice, the coarse cones, and all cones in the coarse lattice.
+  const float *fine_dose, *coarse_dose, *whole_dose;
   float* dose_gy;
 
-  EPIDWATCH_HOST_DEVICE void operator()(int row, int column) const {
+  struct Place {
+    Point in_fine, in_coarse;
+    float inverse_square;
+    int lattices;  ///< How many hold it. The fine one lies within the coarse one.
+  };
+
+  EPIDWATCH_HOST_DEVICE Place place(int row, int column) const {
     const Point p = to_beam({float(column) * column_mm, float(row % rows) * row_mm, plane_offset_mm[row / rows]});
-    if (p.z < 0.2F) return;
-    const float nearness = 1 / p.z, u = (p.z - 1) / (p.z + 1), v = u * u;
+    const float z = limited(p.z, 0.2F, 5), nearness = 1 / z, u = (z - 1) / (z + 1), v = u * u;
     const float log_z = 2 * u * (1 + v * (1.0F / 3 + v * (1.0F / 5 + v * (1.0F / 7 + v * (1.0F / 9)))));
     const Point seen{p.x * nearness, p.y * nearness, log_z};
-    const Point in_coarse = coarse.index(seen), in_fine = fine.index(seen);
-    if (!coarse.holds(in_coarse)) return;
-    const float near =
-        fine.holds(in_fine) ? fine.value(fine_dose, in_fine) : coarse.value(fine_dose_coarsely, in_coarse);
-    dose_gy[std::size_t(row) * columns + column] += nearness * nearness * (near + coarse.value(coarse_dose, in_coarse));
+    const Point in_fine = fine.index(seen), in_coarse = coarse.index(seen);
+    return {in_fine, in_coarse, nearness * nearness, coarse.holds(in_coarse) * (1 + fine.holds(in_fine))};
+  }
+
+  EPIDWATCH_HOST_DEVICE float from_both(Point in_fine, Point in_coarse) const {
+    return fine.value(fine_dose, in_fine) + coarse.value(coarse_dose, in_coarse);
+  }
+
+  EPIDWATCH_HOST_DEVICE float from_coarse(Point in_coarse) const { return coarse.value(whole_dose, in_coarse); }
+
+  EPIDWATCH_HOST_DEVICE void operator()(int row, int column) const {
+    const Place at = place(row, column);
+    if (at.lattices == 0) return;
+    dose_gy[std::size_t(row) * columns + column] +=
+        at.inverse_square * (at.lattices == 2 ? from_both(at.in_fine, at.in_coarse) : from_coarse(at.in_coarse));
   }
 };
 

@@ -45,11 +45,37 @@ struct VectorBackend {
   }
 };
 
+/// Deposit::operator() for one plane, taken apart into loops without branches: a row crosses each lattice in one run.
 void deposit_plane(const Deposit& shared_work, int plane) {
+  constexpr int chunk = 128;
   vectorised([&] {
     const Deposit work = shared_work;
+    std::array<std::array<float, chunk>, 3> fine, coarse;
+    std::array<float, chunk> factor;
+    std::array<int, chunk> lattices;
+    const auto point = [](const auto& axes, int i) { return Point{axes[0][i], axes[1][i], axes[2][i]}; };
     for (int row = plane * work.rows; row < (plane + 1) * work.rows; ++row) {
-      for (int column = 0; column < work.columns; ++column) work(row, column);
+      for (int left = 0; left < work.columns; left += chunk) {
+        const int count = std::min(chunk, work.columns - left);
+        for (int i = 0; i < count; ++i) {
+          const Deposit::Place at = work.place(row, left + i);
+          fine[0][i] = at.in_fine.x, fine[1][i] = at.in_fine.y, fine[2][i] = at.in_fine.z;
+          coarse[0][i] = at.in_coarse.x, coarse[1][i] = at.in_coarse.y, coarse[2][i] = at.in_coarse.z;
+          factor[i] = at.inverse_square;
+          lattices[i] = at.lattices;
+        }
+        float* dose = work.dose_gy + std::size_t(row) * work.columns + left;
+        for (int first = 0, end = 0; first < count; first = end) {
+          while (end < count && lattices[end] == lattices[first]) ++end;
+          if (lattices[first] == 2) {
+#pragma GCC ivdep
+            for (int i = first; i < end; ++i) dose[i] += factor[i] * work.from_both(point(fine, i), point(coarse, i));
+          } else if (lattices[first] == 1) {
+#pragma GCC ivdep
+            for (int i = first; i < end; ++i) dose[i] += factor[i] * work.from_coarse(point(coarse, i));
+          }
+        }
+      }
     }
   });
 }

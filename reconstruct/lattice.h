@@ -25,8 +25,8 @@ struct Lattice {
   std::size_t cells() const { return grid.pixels() * plane_mm.size(); }
 };
 
-/// Electrons are followed in fine cells in and near the field. Coarse cells cover the patient, for scattered photons
-/// and for the few electrons outside the fine ones.
+/// The fine cones are followed in fine cells in and near the field. Coarse cells cover the patient, for the coarse
+/// cones and for the little that the fine ones carry further.
 struct Lattices {
   Lattice fine, coarse;
 };

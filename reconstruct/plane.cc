@@ -73,16 +73,25 @@ Plane resample_plane(const Plane& plane, const PlaneGrid& grid, decltype(area_ta
   return result;
 }
 
-/// One side of the discrete Gaussian exp(-v) I_n(v), whose variance is exactly v however narrow it is.
+/// One side of a Gaussian kernel with the given variance in pixels. Samples of a Gaussian narrower than a pixel have
+/// too little, so they give way to exp(-v) I_n(v), whose variance is exact.
 std::vector<float> gaussian_taps(double variance) {
   if (variance < 1e-6) return {1};
-  const int reach = int(4 * std::sqrt(variance)) + 2, start = 2 * reach;
-  std::vector<double> bessel(start + 2);
-  bessel[start] = 1e-100;
-  for (int n = start; n > 0; --n) bessel[n - 1] = bessel[n + 1] + 2 * n / variance * bessel[n];
-  const double total = 2 * std::accumulate(bessel.begin(), bessel.begin() + reach + 1, 0.0) - bessel[0];
+  const int reach = int(4 * std::sqrt(variance)) + 2;
   std::vector<float> taps(reach + 1);
-  for (int n = 0; n <= reach; ++n) taps[n] = float(bessel[n] / total);
+  const auto mix_in = [&](double part, const std::vector<double>& shape) {
+    const double total = 2 * std::accumulate(shape.begin(), shape.begin() + reach + 1, 0.0) - shape[0];
+    for (int n = 0; n <= reach; ++n) taps[n] += float(part * shape[n] / total);
+  };
+  const double sampled_part = std::clamp(2 * variance - 1, 0.0, 1.0);
+  std::vector<double> shape(2 * reach + 2);
+  if (sampled_part < 1) {
+    shape[2 * reach] = 1;
+    for (int n = 2 * reach; n > 0; --n) shape[n - 1] = shape[n + 1] + 2 * n / variance * shape[n];
+    mix_in(1 - sampled_part, shape);
+  }
+  for (int n = 0; n <= reach; ++n) shape[n] = std::exp(-n * n / (2 * variance));
+  mix_in(sampled_part, shape);
   return taps;
 }
 

@@ -179,6 +179,9 @@ Plane frame_signal(const PortalImage& image, int frame, const BeamModel& model, 
   const PlaneGrid& blocks = means.grid;
   const Vec3 middle_mm = placement.at((blocks.first_x_mm + blocks.x_mm(blocks.columns - 1)) / 2,
                                       (blocks.first_y_mm + blocks.y_mm(blocks.rows - 1)) / 2);
+  if (!(length(middle_mm) < 1000)) {
+    refuse("RTImagePosition and XRayImageReceptorTranslation put the panel {:.0f} mm off axis", length(middle_mm));
+  }
   const double step_mm = block * std::min(column_mm, row_mm);
   int columns = int(std::lround(blocks.columns * block * column_mm / step_mm));
   int rows = int(std::lround(blocks.rows * block * row_mm / step_mm));

@@ -1,0 +1,280 @@
+#include "reconstruct/fraction.h"
+
+#include <algorithm>
+
+#include "reconstruct/aperture.h"
+#include "reconstruct/geometry.h"
+#include "tests/reconstruct/phantom.h"
+#include "tests/support/expect.h"
+
+namespace epidwatch {
+namespace {
+
+using testing::HasSubstr;
+
+Volume ct_of(const std::function<double(Vec3)>& density) {
+  return sampled(34, 5, [&](Vec3 p) { return 1000 * (density(p) - 1); });
+}
+
+Beam shaped_beam(int number, double gantry_deg) {
+  const ControlPoint start{.gantry_deg = gantry_deg,
+                           .positions_mm = {{-40, 40}, {-30, 30}, {-32, -25, -30, 22, 32, 28}}};
+  ControlPoint end = start;
+  end.weight = 1;
+  return {.number = number,
+          .machine = "Test",
+          .radiation = "PHOTON",
+          .energy_mv = 6,
+          .patient_position = "HFS",
+          .isocentre_mm = Vec3{},
+          .collimators = {{0}, {1}, {0, {-35, -10, 10, 35}}},
+          .control_points = {start, end}};
+}
+
+/// A plan on a phantom, and images of how it was delivered.
+struct Treatment {
+  BeamModel model = test_model();
+  Plan plan;
+  Volume ct = ct_of(body_density);
+  std::vector<PortalImage> images;
+
+  explicit Treatment(const std::vector<double>& gantry_deg = {0, 110, 230}) {
+    plan.outline.groups = {{1}};
+    for (const double angle_deg : gantry_deg) {
+      plan.beams.push_back(shaped_beam(int(plan.beams.size()) + 1, angle_deg));
+      plan.outline.groups[0].beams.push_back({plan.beams.back().number, 50});
+    }
+  }
+
+  FractionInput input() const {
+    FractionInput input{.plan = &plan,
+                        .planning_ct = {&ct},
+                        .grid = Grid({-20, -20, -20}, {5, 5, 5}, {10, 10, 10}),
+                        .device = Device::cpu};
+    for (const Beam& beam : plan.beams) input.models[beam.number] = &model;
+    for (const PortalImage& image : images) input.images.push_back({*image.scope.beam, "image", [&] { return image; }});
+    return input;
+  }
+
+  /// What this plan makes of this CT, with headers that state nothing about the delivery.
+  std::vector<PortalImage> deliver(double factor = 1) const {
+    constexpr int pixels = 64;
+    std::vector<PortalImage> made;
+    for (auto [beam, signal] : predict_images(input(), 128, pixels)) {
+      for (float& value : signal.values) value *= float(factor);
+      made.push_back({.scope = {.beam = beam, .frames = {{}}},
+                      .columns = pixels,
+                      .rows = pixels,
+                      .pixel_mm = {{3, 3}},
+                      .first_pixel_mm = {{-94.5, -94.5}},
+                      .orientation = {{1, 0, 0, 0, 1, 0}},
+                      .sid_mm = 1500,
+                      .polarity = 1,
+                      .pixels = signal.values});
+    }
+    return made;
+  }
+
+  FractionResult given(std::vector<PortalImage> delivered) {
+    images = std::move(delivered);
+    return reconstruct_fraction(input());
+  }
+};
+
+void expect_dose(const FractionResult& result, const FractionResult& expected, double factor = 1, double part = 1e-4) {
+  const std::vector<float>&a = result.dose_gy.value().values, &b = expected.dose_gy.value().values;
+  ASSERT_GT(std::ranges::min(b), 0.05);
+  for (std::size_t i = 0; i < a.size(); ++i) ASSERT_NEAR(a[i], factor * b[i], part * b[i]) << "at " << i;
+}
+
+TEST(Fraction, ThePlansMuAndLeavesNeverEnterTheDose) {
+  Treatment t({40});
+  const FractionResult nominal = t.given(t.deliver());
+  EXPECT_EQ(nominal.check.cause.cause, Cause::none);
+  const BeamCheck& beam = nominal.check.beams.at(0);
+  EXPECT_NEAR(beam.median_diff_percent, 0, 0.1);
+  EXPECT_EQ(beam.in_air, false);
+  EXPECT_FALSE(beam.off_panel || beam.beyond_ct || beam.integrated_arc);
+  t.plan.outline.groups[0].beams[0].mu = 90;
+  for (ControlPoint& point : t.plan.beams[0].control_points) point.positions_mm[2] = {-9, 0, -40, 5, 40, 0};
+  const FractionResult changed = t.given(t.images);
+  EXPECT_EQ(changed.dose_gy->values, nominal.dose_gy->values);
+  EXPECT_NE(changed.check.cause.cause, Cause::none);
+}
+
+TEST(Fraction, TheDoseTurnsWithTheBeamInAnyPosition) {
+  Treatment upright({0});
+  const FractionResult expected = upright.given(upright.deliver());
+  const RigidTransform beam = beam_geometry("HFS", {}, 0, 0, 1000).to_patient;
+  for (const auto& [position, gantry_deg, couch_deg] :
+       {std::tuple{"FFP", 57.0, 0.0}, {"HFDL", 200.0, 35.0}, {"FFS", 90.0, 270.0}}) {
+    const RigidTransform turn = beam_geometry(position, {}, gantry_deg, couch_deg, 1000).to_patient * inverse(beam);
+    Treatment turned({gantry_deg});
+    turned.plan.beams[0].patient_position = position;
+    for (ControlPoint& point : turned.plan.beams[0].control_points) point.couch_deg = couch_deg;
+    turned.ct = ct_of([back = inverse(turn)](Vec3 p) { return body_density(back(p)); });
+    turned.images = upright.images;
+    FractionInput input = turned.input();
+    input.grid = input.grid->moved(turn);
+    expect_dose(reconstruct_fraction(input), expected, 1, 0.015);
+  }
+}
+
+TEST(Fraction, AnInterruptedBeamIsNamedAndItsRestAddsUp) {
+  Treatment t({0, 110});
+  const FractionResult whole = t.given(t.deliver());
+  std::vector<PortalImage> images{t.images[0], t.deliver(0.4)[1]};
+  EXPECT_EQ(t.given(images).check.cause.cause, Cause::interrupted_beam);
+  images[1].scope.frames = {{.mu = 20, .start_weight = 0, .end_weight = 0.4}};
+  const ImageCheck stopped = t.given(images).check;
+  EXPECT_EQ(stopped.cause.beam, 2);
+  EXPECT_THAT(stopped.cause.evidence, HasSubstr("20.0 of its 50.0 MU"));
+
+  images.push_back(t.deliver(0.6)[1]);
+  images[2].scope.frames = {{.mu = 30, .start_weight = 0.4, .end_weight = 1}};
+  const FractionResult resumed = t.given(images);
+  expect_dose(resumed, whole);
+  EXPECT_EQ(resumed.check.cause.cause, Cause::none);
+  const BeamCheck twice = t.given({images[1], images[2], images[2]}).check.beams.at(0);
+  EXPECT_EQ(twice.overlaps.size(), 1);
+  EXPECT_DOUBLE_EQ(twice.confirmed_part.value(), 1.6);
+  const ImageCheck rest = t.given({images[2]}).check;
+  EXPECT_EQ(rest.beams.at(0).gaps.size(), 1);
+  EXPECT_EQ(rest.missing_beams, std::vector{1});
+}
+
+TEST(Fraction, NamesOutputAndLeaves) {
+  Treatment t, wider;
+  const ProbableCause output = t.given(t.deliver(1.04)).check.cause;
+  EXPECT_EQ(output.cause, Cause::output);
+  EXPECT_NEAR(output.output_percent.value(), 4, 0.1);
+  for (Beam& beam : wider.plan.beams) {
+    for (ControlPoint& point : beam.control_points) point.positions_mm[2] = {-35, -28, -33, 22, 32, 28};
+  }
+  const ProbableCause leaves = t.given(wider.deliver()).check.cause;
+  EXPECT_EQ(leaves.bank, "X1");
+  EXPECT_NEAR(leaves.leaf_offset_mm.value(), 3, 0.3);
+}
+
+TEST(Fraction, TellsSetUpFromAnatomyAndUsesTheCtOfTheDay) {
+  Treatment t, day;
+  const Vec3 shift_mm{5, -7, 4};
+  day.ct = ct_of([&](Vec3 p) { return body_density(p - shift_mm); });
+  EXPECT_LT(length(t.given(day.deliver()).check.cause.shift_mm.value() - shift_mm), 1);
+
+  day.ct = ct_of([](Vec3 p) { return body_density(p) - ball(p, {5, 10, 12}, 16); });
+  EXPECT_EQ(t.given(day.deliver()).check.cause.cause, Cause::anatomy);
+  // Another scanner, with a small field of view, its own HU and its own coordinates.
+  Volume daily = day.ct;
+  for (std::size_t i = 0; i < daily.values.size(); ++i) {
+    daily.values[i] = length(daily.grid.position_mm(daily.grid.voxel(i))) < 55 ? daily.values[i] / 2 : std::nanf("");
+  }
+  const RigidTransform to_plan{{Vec3{0, 1, 0}, Vec3{-1, 0, 0}, Vec3{0, 0, 1}}, {300, 0, -40}};
+  daily.grid = daily.grid.moved(inverse(to_plan));
+  FractionInput input = t.input();
+  input.daily_ct = CtScan{&daily, "CBCT", to_plan};
+  EXPECT_REFUSED(reconstruct_fraction(input), "no density table");
+  t.model.scanner_density["CBCT"] = {{{-500, 0}, {0, 1}, {1500, 4}}};
+  const FractionResult result = reconstruct_fraction(input);
+  EXPECT_EQ(result.check.cause.cause, Cause::none);
+  expect_dose(result, day.given(t.images), 1, 0.002);
+  input.daily_ct->to_plan = {};
+  EXPECT_REFUSED(reconstruct_fraction(input), "registration");
+}
+
+TEST(Fraction, TellsAirFromOverdoseAndFromATangent) {
+  Treatment t({0}), air({0});
+  air.ct = ct_of([](Vec3 p) { return ball(p, {70, 70, 70}, 9); });
+  const FractionResult in_air = t.given(air.deliver());
+  EXPECT_TRUE(in_air.check.in_air);
+  EXPECT_FALSE(in_air.dose_gy);
+  EXPECT_FALSE(t.given(t.deliver(1.9)).check.in_air);
+  t.plan.beams[0].isocentre_mm = Vec3{75, 0, 0};
+  EXPECT_EQ(t.given(t.deliver()).check.beams.at(0).in_air, false);
+  EXPECT_TRUE(t.given(air.deliver()).check.in_air);
+  EXPECT_EQ(air.given(air.deliver()).check.beams.at(0).in_air, std::nullopt);
+}
+
+TEST(Fraction, AnArcNeedsFramesWithAngles) {
+  Treatment frames({352.5, 357.5, 2.5, 7.5, 12.5, 17.5}), arc({350});
+  arc.plan.outline.groups[0].beams[0].mu = 300;
+  arc.plan.beams[0].control_points[0].gantry_direction = 1;
+  arc.plan.beams[0].control_points[1].gantry_deg = 20;
+  const FractionResult expected = frames.given(frames.deliver());
+  std::vector<PortalImage> cine = frames.images;
+  PortalImage multi_frame = cine[0];
+  multi_frame.scope.frames.clear();
+  multi_frame.pixels.clear();
+  for (int n = 0; n < 6; ++n) {
+    cine[n].scope = {.beam = 1, .frames = {{.start_weight = n / 6.0, .end_weight = (n + 1) / 6.0}}};
+    multi_frame.scope.frames.push_back({.gantry_deg = frames.plan.beams[n].control_points[0].gantry_deg});
+    multi_frame.pixels.insert(multi_frame.pixels.end(), cine[n].pixels.begin(), cine[n].pixels.end());
+  }
+  expect_dose(arc.given(cine), expected);
+  const FractionResult from_one_file = arc.given({multi_frame});
+  expect_dose(from_one_file, expected);
+  EXPECT_EQ(from_one_file.check.cause.cause, Cause::none);
+  for (int n = 0; n < 6; ++n) cine[n].scope.frames = {multi_frame.scope.frames[n]};
+  cine.erase(cine.begin() + 3);
+  EXPECT_EQ(arc.given(cine).check.beams.at(0).gaps.size(), 1);
+
+  const FractionResult integrated = arc.given(arc.deliver(1.05));
+  EXPECT_FALSE(integrated.dose_gy);
+  EXPECT_TRUE(integrated.check.beams.at(0).integrated_arc);
+  EXPECT_NEAR(integrated.check.beams.at(0).median_diff_percent, 5, 0.1);
+}
+
+TEST(Fraction, CorrectsForGhostingAndTheCouch) {
+  for (const double gantry_deg : {0, 180}) {
+    Treatment t({gantry_deg});
+    t.model.transit.scatter.clear();
+    t.model.transit.attenuation.hardening_per_mm = 0;
+    const FractionResult plain = t.given(t.deliver());
+    std::vector<PortalImage> images = t.deliver(0.96 * std::exp(-0.005 * 8));
+    images[0].scope.frames[0].mu = 50;
+    t.model.panel.ghosting = {{{10, 0.92}, {90, 1}}};
+    t.model.couch_mm = {{{0, 8}, {90, 0}, {180, 8}, {270, 0}}};
+    const FractionResult corrected = t.given(images);
+    EXPECT_NEAR(corrected.check.beams.at(0).median_diff_percent, 0, 0.05);
+    expect_dose(corrected, plain, gantry_deg == 0 ? 1 : std::exp(-0.005 * 8));
+  }
+}
+
+TEST(Fraction, SaysWhatTheImagesAndTheCtDoNotCover) {
+  Treatment t({0});
+  std::vector<PortalImage> images = t.deliver();
+  images[0].rows = 40;
+  images[0].scope.frames[0].gantry_deg = 10;
+  const BeamCheck cut = t.given(images).check.beams.at(0);
+  EXPECT_TRUE(cut.off_panel);
+  EXPECT_THAT(cut.wrong_angles, testing::ElementsAre(HasSubstr("gantry")));
+  t.ct.grid = Grid(t.ct.grid.origin_mm(), {34, 34, 20}, {5, 5, 5});
+  t.ct.values.resize(t.ct.grid.voxels());
+  EXPECT_TRUE(t.given(t.deliver()).check.beams.at(0).beyond_ct);
+}
+
+TEST(Fraction, RefusesByName) {
+  Treatment sound({0});
+  sound.images = sound.deliver();
+  const std::vector<std::pair<const char*, void (*)(Treatment&)>> faults{
+      {"ELECTRON", [](Treatment& t) { t.plan.beams[0].radiation = "ELECTRON"; }},
+      {"wedge", [](Treatment& t) { t.plan.beams[0].accessories = {"wedge"}; }},
+      {"6 MV FFF", [](Treatment& t) { t.plan.beams[0].fluence_mode = "FFF"; }},
+      {"10 MV", [](Treatment& t) { t.plan.beams[0].energy_mv = 10; }},
+      {"IsocenterPosition", [](Treatment& t) { t.plan.beams[0].isocentre_mm.reset(); }},
+      {"PatientPosition", [](Treatment& t) { t.plan.beams[0].patient_position = ""; }},
+      {"couch turns", [](Treatment& t) { t.plan.beams[0].control_points[1].couch_deg = 9; }},
+      {"BeamMeterset", [](Treatment& t) { t.plan.outline.groups[0].beams[0].mu.reset(); }},
+      {"beam 7", [](Treatment& t) { t.images[0].scope.beam = 7; }},
+      {"OTHER", [](Treatment& t) { t.images[0].scope.machine = "OTHER"; }},
+      {"RescaleType", [](Treatment& t) { t.images[0].rescale_type = "CU"; }},
+      {"nothing but air", [](Treatment& t) { std::ranges::fill(t.ct.values, -1000); }}};
+  for (const auto& [words, spoil] : faults) {
+    Treatment t = sound;
+    spoil(t);
+    EXPECT_REFUSED(reconstruct_fraction(t.input()), words);
+  }
+}
+
+}  // namespace
+}  // namespace epidwatch

@@ -177,6 +177,7 @@ ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> so
   if (auto found = leaves(sectors)) return *found;
 
   std::vector<double> ratios;
+  ratios.reserve(sectors.size());
   for (const WhatIf& sector : sectors) ratios.push_back(sector.comparison().median_ratio());
   const double gain = median(ratios);
   const auto worst_with = [&](double factor) -> const WhatIf& {

@@ -7,7 +7,7 @@
 
 namespace epidwatch {
 
-/// Tries each cause on the images of all beams together. `sectors` are solved, and the rest of `check` is complete.
-ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> sectors);
+/// Tries each cause on the images of all beams together. The rest of `check` is complete.
+ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> solved);
 
 }  // namespace epidwatch

@@ -151,6 +151,7 @@ std::vector<Sector> make_sectors(const BeamImages& images, const Anatomy& anatom
     by_angle[bin].directions.push_back(std::move(direction));
   }
   std::vector<Sector> sectors;
+  sectors.reserve(by_angle.size());
   for (auto& [bin, sector] : by_angle) sectors.push_back(std::move(sector));
   return sectors;
 }

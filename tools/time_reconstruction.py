@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from synthetic import Course, pixels, save
+from synthetic import Course, item, pixels, save
 from synthetic_images import MODEL, portal_image, predicted_signals
 from validate_reconstruction import PROGRAM, epidwatch, print_row
 
@@ -46,7 +46,7 @@ def write_clinical_planning(folder: Path, mu: float) -> Course:
     plane = np.where(np.hypot(*np.meshgrid(across_mm, across_mm)) < 150, 0, -1000)
     for z_mm in range(-200, 200, 2):
         ct = course.ct(hu=np.zeros((37, 1, 1)))[0]
-        ct.update({**pixels(plane, signed=True), "PixelSpacing": [1, 1], "SliceThickness": 2})
+        ct.update(item(**pixels(plane, signed=True), PixelSpacing=[1, 1], SliceThickness=2))
         ct.ImagePositionPatient = [-255.5, -255.5, z_mm]
         save(folder, [ct])
     return course

@@ -173,3 +173,4 @@ protocols:
       beam_signal: {tolerance: 3, action: 5}
       beam_pass_rate: {tolerance: 90, action: 70}
       beam_area: {tolerance: 20, action: none}
+      leaf_offset: {tolerance: 2, action: none} # mm.

@@ -49,12 +49,21 @@ struct BeamFigures {
   std::vector<std::string> gaps, overlaps, wrong_angles;  ///< Sentences, as in BeamCheck.
 };
 
+/// The size of a probable cause, as in ProbableCause.
+struct CauseEstimate {
+  std::optional<double> output_percent, leaf_offset_mm;
+  std::string bank;
+  std::optional<Vec3> shift_mm;
+  std::optional<int> beam;
+};
+
 struct Outcome {
   std::string failure;                     ///< Why there are no figures.
   std::optional<Measurement> measurement;  ///< Absent if the images can be judged in 2D only.
   bool in_air = false;
   std::vector<BeamFigures> beams;
   std::string cause, evidence;  ///< The probable cause of a difference in the images.
+  CauseEstimate estimate;
   std::vector<std::string> notes;
   std::string device, software;
 };

@@ -31,6 +31,7 @@ enum class Indicator {
   beam_signal,
   beam_pass_rate,
   beam_area,
+  leaf_offset,
 };
 
 struct IndicatorInfo {
@@ -41,7 +42,7 @@ struct IndicatorInfo {
 };
 
 /// In the order of Indicator.
-inline constexpr std::array<IndicatorInfo, 12> indicators{{
+inline constexpr std::array<IndicatorInfo, 13> indicators{{
     {"pass_rate", "gamma pass rate", "%", BadSide::below, {85, 70}},
     {"pass_rate_50", "gamma pass rate inside the 50% isodose", "%", BadSide::below, {85, 70}},
     {"mean_gamma", "mean gamma inside the 50% isodose", "", BadSide::above, {0.5, 1.0}},
@@ -54,6 +55,7 @@ inline constexpr std::array<IndicatorInfo, 12> indicators{{
     {"beam_signal", "median signal against the predicted image", "%", BadSide::either, {3, 5}},
     {"beam_pass_rate", "2D pass rate against the predicted image", "%", BadSide::below, {90, 70}},
     {"beam_area", "part of the field off by more than 3%", "%", BadSide::above, {20, {}}},
+    {"leaf_offset", "leaf offset that explains the images", "mm", BadSide::either, {2, {}}},
 }};
 
 constexpr std::array<Limit, indicators.size()> standard_limits() {

@@ -24,8 +24,9 @@ std::string describe(const Cluster& cluster) {
 }
 
 std::string value_text(const Reading& reading) {
-  const char* plus = reading.bad_side == BadSide::either && reading.value > 0 ? "+" : "";
-  return with_unit(fmt::format("{}{:.{}f}", plus, reading.value, decimals(reading)), reading.unit);
+  const double value = std::abs(reading.value) < 0.5 * std::pow(10, -decimals(reading)) ? 0 : reading.value;
+  const char* plus = reading.bad_side == BadSide::either && value > 0 ? "+" : "";
+  return with_unit(fmt::format("{}{:.{}f}", plus, value, decimals(reading)), reading.unit);
 }
 
 std::string describe_breach(const Reading& reading) {

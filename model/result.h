@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/comparison.h"
 #include "model/facts.h"
 #include "model/protocol.h"
 
@@ -48,6 +49,7 @@ struct Result {
   std::string target_choice;
   std::vector<Cluster> clusters;
   std::string cause, evidence;
+  CauseEstimate estimate;
   std::string protocol;
   Criteria criteria;
   std::vector<Input> inputs;

@@ -117,7 +117,8 @@ EPIDWATCH_KEYS(Measurement, planned_max_gy, delivered_max_gy, above_cutoff, insi
                hot_outside_cc, hot_at_mm, hot_structure, clusters, structures, obstacles, device)
 EPIDWATCH_KEYS(BeamFigures, number, signal_diff_percent, pass_rate_percent, area_off_percent, off_panel, beyond_ct,
                gaps, overlaps, wrong_angles)
-EPIDWATCH_KEYS(Outcome, failure, measurement, in_air, beams, cause, evidence, notes, device, software)
+EPIDWATCH_KEYS(CauseEstimate, output_percent, leaf_offset_mm, bank, shift_mm, beam)
+EPIDWATCH_KEYS(Outcome, failure, measurement, in_air, beams, cause, evidence, estimate, notes, device, software)
 
 EPIDWATCH_KEYS(Limit, tolerance, action)
 EPIDWATCH_KEYS(StructureLimit, region, metric, unit, quantity, bad_side, limit, required)
@@ -126,7 +127,7 @@ EPIDWATCH_KEYS(Protocol, name, plan_labels, sites, machines, criteria, limits, s
 EPIDWATCH_KEYS(Reading, key, title, subject, value, unit, bad_side, limit, level)
 EPIDWATCH_KEYS(Input, role, sop_uid, file)
 EPIDWATCH_KEYS(Result, verdict, reasons, notes, readings, pass_rate, mean, p99, target_diff_percent, target_choice,
-               clusters, cause, evidence, protocol, criteria, inputs, method, device, software, job)
+               clusters, cause, evidence, estimate, protocol, criteria, inputs, method, device, software, job)
 EPIDWATCH_KEYS(AlertSection, heading, items)
 EPIDWATCH_KEYS(AlertField, name, value)
 EPIDWATCH_KEYS(Alert, topic, subject, headline, sections, fields, page, machine, symptom, fraction, object)

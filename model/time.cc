@@ -42,8 +42,10 @@ Time local_time_on(Time time, int days_later, std::chrono::minutes time_of_day) 
 }
 
 Time next_local_time(Time time, std::chrono::minutes time_of_day) {
-  const Time today = local_time_on(time, 0, time_of_day);
-  return today > time ? today : local_time_on(time, 1, time_of_day);
+  // By the clock's reading, since an hour that is repeated in autumn must not come round twice.
+  const std::tm parts = local_parts(time);
+  const bool has_passed = std::chrono::minutes(60 * parts.tm_hour + parts.tm_min) >= time_of_day;
+  return std::max(time, local_time_on(time, has_passed ? 1 : 0, time_of_day));
 }
 
 bool is_weekend(Time time) { return local_parts(time).tm_wday % 6 == 0; }

@@ -1,80 +1,98 @@
-"""Sends a synthetic course to the real daemon by C-STORE, and shows its verdicts and an alert mail."""
+"""Sends a synthetic department's data to the real daemon by C-STORE, and shows its verdicts, mails and pages."""
 
 import argparse
 import contextlib
+import sys
 import tempfile
 import textwrap
+import time
 from pathlib import Path
 
+from browsing import Client
+from department import deliveries
 from harness import Daemon, MailCatcher, text_of, wait_for
-from pydicom import Dataset
-from synthetic import Course, beam_gy, day, fraction_gy, save
-
-
-def from_doses() -> list[tuple[str, list[Dataset]]]:
-    course = Course("DEMO-001", "Pelvis", fractions=20)
-    stray = course.delivered(7)
-    stray.PatientID = "DEMO-999"
-    half_of_beam_2 = course.dose(fraction_gy() - beam_gy(2) / 2, "FRACTION_SESSION", day(5))
-    return [
-        ("DEMO-001: plan, structures and planned dose", course.planning()),
-        ("  fraction 1: as planned", [course.delivered(1), course.record(1, day(1))]),
-        ("  fraction 2: 1 mm off and 1% hot", [course.delivered(2, 1.01, (1, 0, 0)), course.record(2, day(2))]),
-        ("  fraction 3: output 3.5% high", [course.delivered(3, 1.035), course.record(3, day(3))]),
-        ("  fraction 4: patient 10 mm off", [course.delivered(4, 1, (0, 10, 0)), course.record(4, day(4))]),
-        (
-            "  fraction 5: beam 2 stopped half-way",
-            [half_of_beam_2, course.record(5, day(5), {1: 60, 2: 30, 3: 60, 4: 60})],
-        ),
-        ("  fraction 6: as planned, with no treatment record", [course.delivered(6)]),
-        ("  and a dose with another patient's ID", [stray]),
-    ]
+from synthetic import save
+from synthetic_images import MODEL
 
 
 def heading(text: str) -> None:
     print(f"\n== {text}\n", flush=True)
 
 
-def show(program: Path, folder: Path) -> None:
-    with contextlib.ExitStack() as running:
-        mail = MailCatcher()
-        running.callback(mail.stop)
-        daemon = Daemon(program, folder, {"mail": mail.settings()})
-        running.callback(daemon.stop)
+def send_all(daemon: Daemon, folder: Path) -> int:
+    """Returns the number of fractions sent."""
+    fractions = set()
+    for description, objects in deliveries(daemon.program):
+        print(description, flush=True)
+        daemon.store(save(folder, objects))
+        fractions |= {
+            (each.PatientID, each.InstanceCreationDate) for each in objects if each.Modality in ("RTRECORD", "RTIMAGE")
+        }
+    return len(fractions)
 
-        heading(f"Sending synthetic data by C-STORE to EPIDWATCH at 127.0.0.1:{daemon.port}")
-        deliveries = from_doses()
-        for description, objects in deliveries:
-            print(description, flush=True)
-            daemon.store(save(folder / "sent", objects))
-        results = daemon.wait_for_results(sum("  fraction" in description for description, _ in deliveries))
-        held = wait_for(daemon.held, "the held dose")
-        mail.wait_for(sum(len(row["alerted"]) for row in results) + len(held))
 
-        heading("epidwatch results")
-        print(daemon.command("results"), end="")
-        heading("epidwatch held")
-        print(daemon.command("held"), end="")
-        heading("The mail server received")
-        print("\n".join(mail.subjects()))
-        heading("One of those mails")
-        message = next(message for message in mail.messages if "FAIL" in message["Subject"])
-        print(
-            textwrap.indent(
-                f"To: {message['To']}\nSubject: {message['Subject']}\n\n{text_of(message)}", "  | ", lambda _: True
-            )
+def show(daemon: Daemon, mail: MailCatcher, folder: Path) -> None:
+    heading(f"Sending synthetic data by C-STORE to EPIDWATCH at 127.0.0.1:{daemon.port}")
+    results = daemon.wait_for_results(send_all(daemon, folder / "sent"))
+    flagged = [row for row in results if row["alerted"]]
+    awaited = [
+        "HELD",
+        "DRIFT",
+        *(f"{row['patient_id']}, plan {row['plan_label']}, fraction {row['fraction']}" for row in flagged),
+    ]
+    wait_for(lambda: all(any(words in subject for subject in mail.subjects()) for words in awaited), "the mails")
+
+    heading(f"{len(results)} fractions were judged, and {len(results) - len(flagged)} pass. Two of the patients:")
+    for patient in ("DEMO-001", "DEMO-009"):
+        print(daemon.command("results", "--patient", patient).split("\nHeld")[0])
+    heading("The mail server received")
+    print("\n".join(mail.subjects()))
+    heading("One of those mails")
+    message = next(message for message in mail.messages if "FAIL: patient DEMO-001" in message["Subject"])
+    print(
+        textwrap.indent(
+            f"To: {message['To']}\nSubject: {message['Subject']}\n\n{text_of(message)}", "  | ", lambda _: True
         )
+    )
+
+    password = daemon.add_user("demo", "physicist")
+    physicist = Client(daemon.url)
+    physicist.log_in("demo", password)
+    interrupted = next(row for row in flagged if row["patient_id"] == "DEMO-002")
+    physicist.sign_off(
+        interrupted, "Interrupted delivery", "The linac stopped during beam 2. This is demonstration data."
+    )
+    heading("The pages")
+    print(f"Address:  {daemon.url}\nName:     demo\nPassword: {password}\n", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run demo", description=__doc__)
     parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work in this new folder, and leave it there")
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        default=480 if sys.stdin.isatty() else 0,
+        help="how long the pages stay up: 480 in a terminal, and otherwise 0",
+    )
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists already")
-    with tempfile.TemporaryDirectory(prefix="epidwatch-demo-") as scratch:
-        show(arguments.program.resolve(), arguments.keep or Path(scratch))
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as running:
+        folder = arguments.keep or Path(running.enter_context(tempfile.TemporaryDirectory(prefix="epidwatch-demo-")))
+        mail = MailCatcher()
+        running.callback(mail.stop)
+        daemon = Daemon(arguments.program.resolve(), folder, {"mail": mail.settings(), "models": [str(MODEL)]})
+        running.callback(daemon.stop)
+        show(daemon, mail, folder)
+        print(
+            "Press Ctrl-C to stop."
+            if arguments.minutes
+            else "This is no terminal, so the demo ends here. --minutes 30 keeps the pages up.",
+            flush=True,
+        )
+        time.sleep(60 * arguments.minutes)
 
 
 if __name__ == "__main__":

@@ -278,6 +278,23 @@ class Course:
             for z, plane in zip(Z_MM, hounsfield() if hu is None else hu, strict=True)
         ]
 
+    def registration(self, time: datetime, scan_frame_uid: str, shift_mm: Point) -> Dataset:
+        """Says that a point of a scan, moved by `shift_mm`, is that point of the plan."""
+
+        def entry(frame_uid: str, shift: Point) -> Dataset:
+            matrix = np.eye(4)
+            matrix[:3, 3] = shift
+            rigid = item(
+                FrameOfReferenceTransformationMatrixType="RIGID",
+                FrameOfReferenceTransformationMatrix=matrix.ravel().tolist(),
+            )
+            return item(FrameOfReferenceUID=frame_uid, MatrixRegistrationSequence=[item(MatrixSequence=[rigid])])
+
+        entries = [entry(self.frame_uid, (0, 0, 0)), entry(scan_frame_uid, shift_mm)]
+        return self.new_object(
+            uid.SpatialRegistrationStorage, "REG", time, **stamp("Content", time), RegistrationSequence=entries
+        )
+
     @staticmethod
     def _setup(beam: int) -> dict[str, Any]:
         jaws = [

@@ -1,14 +1,19 @@
-"""Synthetic portal images of a synthetic course, from `epidwatch predict` and the invented linac's model."""
+"""Synthetic portal images of a synthetic course, from `epidwatch predict` and the invented linac's model.
+
+They exercise the pipeline, but are no evidence of its accuracy.
+"""
 
 import subprocess
-from datetime import timedelta
+import tempfile
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 from bench_pairs import read_nrrd
 from pydicom import Dataset, uid
-from synthetic import Array, Course, day, item, pixels, reference_to, stamp
+from synthetic import BEAM_MU, GANTRY_DEG, Array, Course, day, hounsfield, item, pixels, reference_to, save, stamp
 
 MODEL = Path(__file__).resolve().parent.parent / "config" / "synthetic-linac.yaml"
 SIDE_MM, MAGNIFICATION = 256, 1.5
@@ -26,11 +31,13 @@ def predicted_signals(program: Path, planning: Path, scratch: Path, size: int = 
     return signals
 
 
-def portal_image(course: Course, fraction: int, beam: int, signal: Array, mu: float, **attributes: Any) -> Dataset:
+def portal_image(
+    course: Course, fraction: int, beam: int, signal: Array, mu: float, start: datetime | None = None, **attributes: Any
+) -> Dataset:
     pixel_mm = SIDE_MM * MAGNIFICATION / len(signal)
     corner_mm = round(pixel_mm * (len(signal) - 1) / 2, 4)
     slope = float(f"{signal.max() / 60000:.6e}")
-    time = day(fraction) + timedelta(minutes=beam)
+    time = (start or day(fraction)) + timedelta(minutes=beam)
     return course.new_object(
         uid.RTImageStorage,
         "RTIMAGE",
@@ -55,3 +62,46 @@ def portal_image(course: Course, fraction: int, beam: int, signal: Array, mu: fl
         FractionNumber=fraction,
         **attributes,
     )
+
+
+class Imager:
+    """Images of the standard synthetic course, with a planned dose that agrees with them."""
+
+    def __init__(self, program: Path) -> None:
+        self.program, self._course = program, Course()
+        self.nominal = self.signals(hounsfield())
+        with tempfile.TemporaryDirectory() as scratch:
+            given, dose_file = Path(scratch) / "given", Path(scratch) / "dose.dcm"
+            save(given, [*self._course.planning(), *self._course.ct(), *self.images(self._course, 1, day(1))])
+            subprocess.run(
+                [program, "reconstruct", "--model", MODEL, "--out", dose_file, given], check=True, capture_output=True
+            )
+            dose = pydicom.dcmread(dose_file)
+        self.planned_gy: Array = dose.pixel_array * np.float64(dose.DoseGridScaling)
+
+    def signals(self, hu: Array) -> dict[int, Array]:
+        """Each beam's image through this anatomy."""
+        with tempfile.TemporaryDirectory() as scratch:
+            save(Path(scratch) / "given", [self._course.plan, *self._course.ct(hu=hu)])
+            return predicted_signals(self.program, Path(scratch) / "given", Path(scratch))
+
+    def planning(self, course: Course) -> list[Dataset]:
+        return [course.plan, course.structures, course.planned_dose(self.planned_gy), *course.ct()]
+
+    def images(
+        self, course: Course, fraction: int, time: datetime, scale: float = 1, signals: dict[int, Array] | None = None
+    ) -> list[Dataset]:
+        """With 0 as the fraction, they state none."""
+        noise = np.random.default_rng(fraction)
+        return [
+            portal_image(
+                course,
+                fraction,
+                beam,
+                signal * scale * noise.normal(1, 0.002, signal.shape),
+                BEAM_MU,
+                time,
+                GantryAngle=GANTRY_DEG[beam],
+            )
+            for beam, signal in sorted((signals or self.nominal).items())
+        ]

@@ -1,6 +1,6 @@
 #include "volume/parallel.h"
 
-#include <omp.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -67,7 +67,12 @@ Helpers& helpers() {
 
 void set_thread_count(int threads) { chosen_threads = threads; }
 
-int thread_count() { return chosen_threads > 0 ? chosen_threads.load() : omp_get_max_threads(); }
+int thread_count() {
+  if (chosen_threads > 0) return chosen_threads;
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                             : int(std::thread::hardware_concurrency());
+}
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work) {
   if (count == 0) return;

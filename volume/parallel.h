@@ -5,8 +5,7 @@
 
 namespace epidwatch {
 
-/// Sets how many threads parallel_for uses in this process. 0, the default, means every available core, or
-/// OMP_NUM_THREADS if that is set.
+/// Sets how many threads parallel_for uses in this process. 0, the default, means every core that it may run on.
 void set_thread_count(int threads);
 int thread_count();
 

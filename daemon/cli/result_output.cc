@@ -6,13 +6,10 @@
 
 #include "daemon/cli/command.h"
 #include "daemon/review/records.h"
+#include "daemon/review/tables.h"
 
 namespace epidwatch {
 namespace {
-
-std::string figure(const std::optional<double>& value, fmt::format_string<const double&> form) {
-  return value ? fmt::format(form, *value) : "-";
-}
 
 void print_line(std::string_view label, const std::string& text) { fmt::print("    {}{}\n", label, printable(text)); }
 
@@ -21,8 +18,9 @@ void print_result(const StoredResult& stored, const ResultStyle& style) {
   const Result& result = stored.result;
   fmt::print("{:<12}  {:<16}  {:<19}  {}  {:<12}  {:>6}  {:>5}  {:>6}{}\n", printable(header.patient_id),
              printable(header.plan_label), number_text(header), local_text(header.time).substr(0, 16),
-             name_of(result.verdict), figure(result.pass_rate, "{:.1f}%"), figure(result.mean, "{:.2f}"),
-             figure(result.target_diff_percent, "{:+.1f}%"),
+             name_of(result.verdict), result.pass_rate ? percent_text(result.pass_rate) : "-",
+             result.mean ? fmt::format("{:.2f}", *result.mean) : "-",
+             result.target_diff_percent ? percent_text(result.target_diff_percent, true) : "-",
              stored.current ? "" : fmt::format("  (version {}, no longer current)", stored.version));
   for (const std::string& reason : result.reasons) print_line("", reason);
   if (alerts(result.verdict) && !result.clusters.empty() && result.clusters.front().volume_cc >= 0.1)

@@ -121,6 +121,19 @@ void add_reference(const Evidence& evidence, Fraction& fraction) {
   }
 }
 
+/// How a piece came to its plan, unless that was simply by naming it.
+std::string indirect_match(const Piece& piece) {
+  const Facts& facts = piece.object->facts;
+  if (piece.object->assignment) return "a person assigned its " + kind_of(facts) + " to this plan";
+  if (facts.image && facts.image->plan_uid.empty())
+    return "its images name no plan, and were matched by patient, machine, time and angle";
+  std::string named = facts.image ? facts.image->plan_uid : facts.record ? facts.record->plan_uid : "";
+  if (facts.dose && !facts.dose->scope.plan_uids.empty()) named = facts.dose->scope.plan_uids.front();
+  return named.empty() || named == piece.plan->uid
+             ? ""
+             : "it was delivered as plan " + named + ", an exact copy of this one";
+}
+
 Fraction assemble(const Pieces& pieces, std::optional<Time> previous, const Catalogue& catalogue, const Rules& rules,
                   std::vector<Hold>& holds) {
   Fraction fraction{.header = header_of(pieces)};
@@ -129,8 +142,8 @@ Fraction assemble(const Pieces& pieces, std::optional<Time> previous, const Cata
     fraction.last_arrival = std::max(fraction.last_arrival, piece.object->received);
     fraction.measured = fraction.measured || !piece.object->facts.record;
     if (piece.object->facts.record) add_input(fraction, "treatment record", *piece.object);
-    if (piece.object->assignment)
-      fraction.notes.push_back("a person assigned its " + kind_of(piece.object->facts) + " to this plan");
+    const std::string note = indirect_match(piece);
+    if (!note.empty() && std::ranges::count(fraction.notes, note) == 0) fraction.notes.push_back(note);
   }
   const PlanEntry& plan = *pieces.front().plan;
   if (!plan.object) {

@@ -132,6 +132,12 @@ Assessment assess(const Outcome& outcome, const Protocol& protocol, std::optiona
     add(assessment, protocol, Indicator::beam_pass_rate, subject, beam.pass_rate_percent);
     add(assessment, protocol, Indicator::beam_area, subject, beam.area_off_percent);
   }
+  if (!outcome.beams.empty()) {
+    // Leaves that are off change the field at its edges alone, where the other figures hardly look.
+    const CauseEstimate& estimate = outcome.estimate;
+    add(assessment, protocol, Indicator::leaf_offset, estimate.bank.empty() ? "" : "bank " + estimate.bank,
+        estimate.leaf_offset_mm.value_or(0));
+  }
   return assessment;
 }
 

@@ -83,6 +83,7 @@ void report(const Account& account, bool complete, Result& result) {
   if (!complete) return;
   result.cause = outcome.cause;
   result.evidence = outcome.evidence;
+  result.estimate = outcome.estimate;
   if (const auto& dose = outcome.measurement) {
     result.pass_rate = dose->above_cutoff.pass_rate_percent;
     result.mean = dose->inside_half.mean;
@@ -138,10 +139,10 @@ Judgement judge_as_given(const Fraction& fraction, const std::vector<std::option
   } else {
     result.verdict = grounds.warnings.empty() && fraction.shortfalls.empty() ? Verdict::pass : Verdict::warn;
   }
+  append(result.reasons, fraction.shortfalls, "", awaits_rest ? "; waiting for its rest" : "");
   append(result.reasons, grounds.failures);
   append(result.reasons, grounds.obstacles);
   append(result.reasons, grounds.missing, overdue ? "missing: " : "waiting for ");
-  append(result.reasons, fraction.shortfalls, "", awaits_rest ? "; waiting for its rest" : "");
   append(result.reasons, grounds.warnings);
 
   if (awaits_rest) {

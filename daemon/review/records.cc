@@ -68,6 +68,15 @@ Json result_json(Transaction& transaction, const StoredResult& stored, bool deta
             {"judged", local_text(stored.made)},
             {"alerted", alerted},
             {"open", stored.open && stored.current}};
+  const CauseEstimate& size = result.estimate;
+  json["estimate"] =
+      result.cause.empty()
+          ? Json()
+          : Json{{"output_percent", or_null(size.output_percent)},
+                 {"leaf_offset_mm", or_null(size.leaf_offset_mm)},
+                 {"bank", or_null(size.bank)},
+                 {"shift_mm", size.shift_mm ? Json{size.shift_mm->x, size.shift_mm->y, size.shift_mm->z} : Json()},
+                 {"beam", or_null(size.beam)}};
   if (!detail) return json;
 
   Json whole = Json::parse(to_json_text(result));

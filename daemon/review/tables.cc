@@ -80,7 +80,7 @@ TextTable readings_table(const Result& result) {
     const auto level = std::size_t(reading.level);
     table.rows.push_back(
         {{reading.title, reading.subject, value_text(reading), level_text(reading, reading.limit.tolerance),
-          level_text(reading, reading.limit.action), std::array{"within", "past tolerance", "past action"}.at(level)},
+          level_text(reading, reading.limit.action), std::array{"within", "warn", "fail"}.at(level)},
          std::array{"", "warn", "fail"}.at(level)});
   }
   return table;

@@ -80,15 +80,13 @@ Outcome compare_images(const Imaging& imaging, const Reference& reference, Devic
   for (const BeamCheck& beam : check.beams) {
     outcome.beams.push_back(figures_of(beam, device));
     if (!view) continue;
-    view->layers.push_back(upright_layer(fmt::format("measured {}", beam.beam), beam.measured));
-    view->layers.push_back(upright_layer(fmt::format("predicted {}", beam.beam), beam.predicted));
+    for (Layer& layer : beam_layers(beam)) view->layers.push_back(std::move(layer));
   }
   if (check.cause.cause != Cause::none) {
-    outcome.cause = cause_name(check.cause.cause);
-    outcome.evidence = check.cause.evidence;
-  }
-  if (check.cause.cause == Cause::anatomy && !input.daily_ct) {
-    outcome.notes.emplace_back("on the planning CT, the dose misstates the size of a change in anatomy");
+    const ProbableCause& cause = check.cause;
+    outcome.cause = cause_name(cause.cause);
+    outcome.evidence = cause.evidence;
+    outcome.estimate = {cause.output_percent, cause.leaf_offset_mm, cause.bank, cause.shift_mm, cause.beam};
   }
   if (result.dose_gy) {
     outcome.measurement = measure_for_view(reference, *result.dose_gy, device, &result.density, view);

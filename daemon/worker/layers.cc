@@ -12,20 +12,23 @@ namespace {
 
 constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
 constexpr Index3 most_dose_voxels{384, 384, 384}, most_ct_voxels{320, 320, 160};
-constexpr double ct_border_mm = 30;
+constexpr double ct_border_mm = 30, field_border_mm = 15;
 constexpr float lowest_hu = -1000, highest_hu = 1032;  // In a byte, that makes steps of 8 HU.
 
 struct Box {
   Vec3 low{HUGE_VAL, HUGE_VAL, HUGE_VAL}, high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+
+  void take(Vec3 at) {
+    for (int a = 0; a < 3; ++a)
+      std::tie(low[a], high[a]) = std::pair(std::min(low[a], at[a]), std::max(high[a], at[a]));
+  }
 };
 
 Box box_of(const Grid& grid) {
   Box box;
   for (int corner = 0; corner < 8; ++corner) {
     const auto end = [&](int axis) { return (corner >> axis & 1) * (grid.size(axis) - 1); };
-    const Vec3 at = grid.position_mm({end(0), end(1), end(2)});
-    for (int a = 0; a < 3; ++a)
-      std::tie(box.low[a], box.high[a]) = std::pair(std::min(box.low[a], at[a]), std::max(box.high[a], at[a]));
+    box.take(grid.position_mm({end(0), end(1), end(2)}));
   }
   return box;
 }
@@ -47,6 +50,21 @@ Grid grid_over(const Box& box, const Grid& like, Index3 most) {
 
 Layer upright_layer(std::string name, const Volume& volume) {
   return {std::move(name), resample(volume, grid_over(box_of(volume.grid), volume.grid, most_dose_voxels), unknown)};
+}
+
+std::array<Layer, 2> beam_layers(const BeamCheck& beam) {
+  const Grid& whole = beam.predicted.grid;
+  const float in_field = 0.1F * std::ranges::max(beam.predicted.values);
+  Box box;
+  for (std::size_t i = 0; i < whole.voxels(); ++i) {
+    if (std::max(beam.predicted.values[i], beam.measured.values[i]) < in_field) continue;
+    for (const double border_mm : {-field_border_mm, field_border_mm})
+      box.take(whole.position_mm(whole.voxel(i)) + Vec3{border_mm, border_mm, 0});
+  }
+  const Grid grid = grid_over(box, whole, most_dose_voxels);
+  const std::string number = std::to_string(beam.beam);
+  return {Layer{"predicted " + number, resample(beam.predicted, grid, unknown)},
+          Layer{"measured " + number, resample(beam.measured, grid, unknown)}};
 }
 
 Layer ct_layer(const Volume& hu, const Grid& dose_grid) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
+#include "model/image_check.h"
 #include "model/structure_set.h"
 #include "model/view.h"
 
@@ -12,6 +14,9 @@ namespace epidwatch {
 
 /// A grid that already runs along the patient's axes keeps its voxels.
 Layer upright_layer(std::string name, const Volume& volume);
+
+/// A beam's predicted and measured images, cut to the field.
+std::array<Layer, 2> beam_layers(const BeamCheck& beam);
 
 /// The part of a CT that lies around a dose grid, in Hounsfield units.
 Layer ct_layer(const Volume& hu, const Grid& dose_grid);

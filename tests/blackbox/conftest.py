@@ -1,5 +1,6 @@
 """Fixtures for the tests that drive the real program."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -54,3 +55,16 @@ def simulated():
 @pytest.fixture(scope="session")
 def planning_doses():
     return reference_data("doses")
+
+
+@pytest.fixture(scope="session")
+def model(epidwatch, simulated, tmp_path_factory):
+    """The simulated linac's, commissioned once, by whichever of pytest's processes comes first."""
+    base = tmp_path_factory.getbasetemp()
+    path = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "linac.yaml"
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            fits = epidwatch.json("commission", simulated / "commissioning", "--out", path)["fits"]
+            assert [fit["rms_percent"] < 0.5 for fit in fits] == [True] * 7
+    return path

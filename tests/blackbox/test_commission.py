@@ -1,7 +1,5 @@
 """`epidwatch commission` on the simulated linac, and its model on the simulated patients."""
 
-import fcntl
-import os
 import re
 import shutil
 import subprocess
@@ -17,19 +15,6 @@ def folder(simulated, tmp_path):
     for each in (copy, copy / "images", copy / "orientation"):
         each.chmod(0o755)
     return copy
-
-
-@pytest.fixture(scope="module")
-def model(epidwatch, simulated, tmp_path_factory):
-    """Commissioned once, by whichever of pytest's processes comes first."""
-    base = tmp_path_factory.getbasetemp()
-    path = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "linac.yaml"
-    with path.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.exists():
-            fits = epidwatch.json("commission", simulated / "commissioning", "--out", path)["fits"]
-            assert [fit["rms_percent"] < 0.5 for fit in fits] == [True] * 7
-    return path
 
 
 def edit(path, pattern, replacement):

@@ -8,7 +8,7 @@ import numpy as np
 import pydicom
 import pytest
 from bench_pairs import read_nrrd
-from synthetic import BEAM_MU, GANTRY_DEG, Course, day, hounsfield, item, reference_to, save
+from synthetic import BEAM_MU, GANTRY_DEG, Course, day, hounsfield, reference_to, save
 from synthetic_images import MODEL, portal_image, predicted_signals
 
 
@@ -57,16 +57,7 @@ def test_a_ct_of_the_day_is_placed_by_its_registration(epidwatch, planned, tmp_p
     command = [*planned.command(tmp_path, planned.images()), "--daily-ct", tmp_path / "daily"]
     assert "0 Spatial Registrations" in epidwatch.refusal(*command)
 
-    def registered(frame_uid, y_mm):
-        matrix = item(
-            FrameOfReferenceTransformationMatrixType="RIGID",
-            FrameOfReferenceTransformationMatrix=[1, 0, 0, 0, 0, 1, 0, y_mm, 0, 0, 1, 0, 0, 0, 0, 1],
-        )
-        return item(FrameOfReferenceUID=frame_uid, MatrixRegistrationSequence=[item(MatrixSequence=[matrix])])
-
-    frames = [registered(course.frame_uid, 0), registered(frame, -8)]
-    kind = pydicom.uid.SpatialRegistrationStorage
-    save(tmp_path / "daily", [course.new_object(kind, "REG", day(1), RegistrationSequence=frames)])
+    save(tmp_path / "daily", [course.registration(day(1), frame, (0, -8, 0))])
     result = epidwatch.json(*command)
     assert (result["ct"], result["probable_cause"]["cause"]) == ("daily", "none")
 

@@ -17,7 +17,7 @@ Response audit_page(Visit& visit) {
   return render_page(visit, "audit", "Audit log",
                      {{"patient", filter.patient_id.value_or("")},
                       {"entries", table_values(table)},
-                      {"pager", pager_values(visit.request, page_size, table.rows.size())}});
+                      {"pages", pager_values(visit.request, page_size, table.rows.size())}});
 }
 
 }  // namespace epidwatch

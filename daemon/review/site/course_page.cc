@@ -38,7 +38,7 @@ Response sum_fragment(Visit& visit) {
       {{"projection", projection_text(count, planned)},
        {"figures", table_values(accumulation_table(sum, count, planned))},
        {"plots", plot_values(accumulation_plots(sum, count, planned))},
-       {"viewer", viewer_values(fmt::format("/fraction/{}/sum.view", stored.fraction),
+       {"slices", viewer_values(fmt::format("/fraction/{}/sum.view", stored.fraction),
                                 fmt::format("/fraction/{}/backdrop.view", measured.back().fraction), nullptr, count)}});
 }
 

@@ -48,7 +48,8 @@ Json review_values(const StoredResult& stored, const std::vector<SignOff>& sign_
 
 std::string matching_text(const FractionHeader& header) {
   return fmt::format(
-      "The data join plan {} by its UID, and this fraction by their time. Its number is {}.", header.plan_uid,
+      "Objects join their plan by UID, unless a note above says otherwise, and their fraction by time. Its number is "
+      "{}.",
       header.number_inferred ? "inferred from the order in time" : "the one that its record or images state");
 }
 
@@ -89,7 +90,7 @@ Response fraction_page(Visit& visit) {
   for (const AlertField& field : fraction_fields(stored))
     values["fields"].push_back({{"name", field.name}, {"value", field.value}});
   if (!result.readings.empty())
-    values["viewer"] =
+    values["slices"] =
         viewer_values(base + "/dose.view" + of_version, base + "/backdrop.view" + of_version, &result, 1);
   visit.database.look([&](Transaction& transaction) {
     const std::vector<SignOff> sign_offs = sign_offs_of(transaction, stored.fraction);

@@ -102,7 +102,7 @@ Response worklist_page(Visit& visit) {
   for (std::size_t i = 0; i < verdict_names.size(); ++i)
     values["verdicts"].push_back(option(std::string(verdict_names.at(i)), verdict_text(Verdict(i)), query["verdict"]));
   values["any"] = !values["rows"].empty();
-  values["pager"] = pager_values(visit.request, page_size, values["rows"].size());
+  values["pages"] = pager_values(visit.request, page_size, values["rows"].size());
   return render_page(visit, "worklist", "Worklist", values);
 }
 

@@ -1,0 +1,144 @@
+"""Fractions that start from portal images, in the daemon and in `verify`."""
+
+import copy
+import io
+from datetime import timedelta
+
+import numpy as np
+import pydicom
+import pytest
+from browsing import Client
+from harness import text_of, wait_for
+from pydicom import uid
+from synthetic import BEAM_MU, Course, day, hounsfield, save
+from synthetic_images import MODEL, Imager
+
+
+@pytest.fixture(scope="module")
+def imager(epidwatch):
+    return Imager(epidwatch.path)
+
+
+def part_of(image, part, minutes=0):
+    """The image of a beam that gave only this part of its MU."""
+    image = copy.deepcopy(image)
+    image.SOPInstanceUID = uid.generate_uid()
+    image.RescaleSlope = f"{image.RescaleSlope * part:.6e}"
+    image.ExposureSequence[0].MetersetExposure = BEAM_MU * part
+    image.AcquisitionTime = f"{int(image.AcquisitionTime) + 100 * minutes:06}"
+    return image
+
+
+def test_verify_gathers_images_into_fractions(epidwatch, imager, tmp_path):
+    course, chosen = Course(fractions=10), {}
+    chosen["unlinked"] = imager.images(course, 0, day(1))
+    for image in chosen["unlinked"]:
+        del image.ReferencedRTPlanSequence, image.ReferencedBeamNumber
+    first, *rest = imager.images(course, 2, day(2))
+    chosen["resumed"] = [part_of(first, 0.4), part_of(first, 0.6, minutes=10), *rest]
+    first, *rest = imager.images(course, 3, day(3))
+    chosen["short"] = [part_of(first, 0.5), *rest]
+    chosen["lacking"] = imager.images(course, 4, day(4))[1:]
+    first, *rest = imager.images(course, 5, day(5))
+    chosen["twice"] = [first, part_of(first, 1, minutes=10), *rest]
+    chosen["off the panel"] = imager.images(course, 6, day(6))
+    chosen["off the panel"][0].Rows = 70
+    chosen["off the panel"][0].PixelData = chosen["off the panel"][0].PixelData[: 70 * 128 * 2]
+    chosen["other linac"] = imager.images(course, 7, day(7))
+    for image in chosen["other linac"]:
+        image.RadiationMachineName = "LINAC9"
+    in_air = imager.images(course, 0, day(0), signals=imager.signals(np.where(hounsfield() > -1000, -999.0, -1000)))
+    save(tmp_path, [*imager.planning(course), *in_air, *(image for images in chosen.values() for image in images)])
+
+    results = dict(zip(chosen, epidwatch.json("verify", tmp_path, "--model", MODEL, status=1), strict=True))
+    assert [row["fraction"] for row in results.values()] == [1, 2, 3, 4, 5, 6, 7]
+    for name, verdict, words in [
+        ("unlinked", "pass", "matched by patient, machine, time and angle"),
+        ("resumed", "pass", "position was not verified"),
+        ("short", "fail", "beam 1 (G000) was interrupted: 30.0 of 60.0 MU"),
+        ("lacking", "incomplete", "missing: the image of beam 1"),
+        ("twice", "fail", "given twice"),
+        ("off the panel", "unverifiable", "beam 1 runs off the panel"),
+        ("other linac", "unverifiable", "'LINAC9' is not commissioned"),
+    ]:
+        assert results[name]["verdict"] == verdict, results[name]
+        assert words in " ".join(results[name]["reasons"] + results[name]["notes"]), results[name]
+    assert results["short"]["target_diff_percent"] == pytest.approx(-13, abs=2)  # Half of one beam in four.
+
+
+def test_the_daemon_judges_images_again_on_a_registered_ct_of_the_day(serve, mail, imager, tmp_path):
+    daemon, course = serve(mail=mail.settings(), models=[str(MODEL)]), Course()
+    thinner = hounsfield()
+    thinner[:, :, -9:] = -1000
+    images = imager.images(course, 1, day(1), signals=imager.signals(thinner))
+    daemon.store(save(tmp_path / "sent", [*images, *imager.planning(course)]))
+    (stale,) = daemon.wait_for_verdicts("fail")
+    assert (stale["cause"], stale["method"]) == ("anatomy", "3D, from images on the planning CT")
+    assert "Probable cause: anatomy" in text_of(mail.wait_for(1)[0])
+
+    # The scan is in a frame of its own, in which the patient lies 8 mm to the left.
+    frame, scanned = uid.generate_uid(), day(1) - timedelta(minutes=10)
+    scan = course.ct(scanned, np.roll(thinner, 2, axis=2), frame)
+    daemon.store(save(tmp_path / "sent", [*scan, course.registration(scanned, frame, (-8, 0, 0))]))
+    (fresh,) = wait_for(
+        lambda: [row for row in daemon.results() if "CT of the day" in (row["method"] or "")], "the scan"
+    )
+    assert fresh["cause"] is None and 1 < fresh["target_diff_percent"] < stale["target_diff_percent"]
+    assert fresh["alerted"] == ["fail"] and fresh["open"]
+
+    client = Client(daemon.url)
+    client.log_in("physics", daemon.add_user("physics", "viewer"))
+    dose = pydicom.dcmread(io.BytesIO(client.get(f"/fraction/{fresh['id']}/dose.dcm").body))
+    centre = tuple(size // 2 for size in imager.planned_gy.shape)
+    change_percent = 100 * (dose.pixel_array[centre] * dose.DoseGridScaling / imager.planned_gy[centre] - 1)
+    assert change_percent == pytest.approx(fresh["target_diff_percent"], abs=0.5)
+
+
+# By fraction: the probable cause, or None if the fraction must pass.
+CAUSES = {
+    "pelvis-imrt": [None, "output", "anatomy", "set-up", "leaves", "anatomy", "interrupted beam", None],
+    "thorax": [None, "output", "anatomy", "set-up", "leaves", "anatomy", "interrupted beam", None],
+    "pelvis-vmat": [None, "output", "anatomy", "leaves"],
+}
+
+
+@pytest.mark.parametrize("case", CAUSES)
+def test_simulated_fractions_get_their_verdicts_and_causes(epidwatch, simulated, model, case):
+    folders = [simulated / "cases" / case / part for part in ("planning", "fractions", "in-air")]
+    results = epidwatch.json("verify", "--model", model, *folders, status=1)
+    assert [row["cause"] for row in results] == CAUSES[case]
+    assert [row["verdict"] in ("warn", "fail") for row in results] == [cause is not None for cause in CAUSES[case]]
+    assert results[0]["verdict"] == "pass"
+    assert results[1]["estimate"]["output_percent"] == pytest.approx(4, abs=0.6)
+    for row in results:
+        if row["cause"] == "set-up":
+            true_mm = (0, 0, 10) if case == "thorax" else (0, 10, 0)
+            assert np.linalg.norm(np.subtract(row["estimate"]["shift_mm"], true_mm)) <= 3
+        if row["cause"] == "leaves":
+            assert row["estimate"]["leaf_offset_mm"] == pytest.approx(-3 if case == "thorax" else 3, abs=1)
+        if row["cause"] == "interrupted beam":
+            assert row["reasons"][0].startswith("beam 2 " if case == "thorax" else "beam 5 ")
+
+
+def test_an_arc_with_one_integrated_image_is_judged_in_2d(epidwatch, simulated, model, tmp_path):
+    case = simulated / "cases" / "pelvis-vmat"
+    for number in (1, 2):
+        frames = [pydicom.dcmread(path) for path in sorted((case / "fractions" / f"fx0{number}").iterdir())]
+        signal, image = sum(frame.pixel_array * frame.RescaleSlope for frame in frames), frames[0]
+        image.ExposureSequence[0].MetersetExposure = round(
+            sum(each.ExposureSequence[0].MetersetExposure for each in frames), 3
+        )
+        image.StartCumulativeMetersetWeight, image.EndCumulativeMetersetWeight = 0, 1
+        image.RescaleSlope = f"{signal.max() / 60000:.6e}"
+        image.PixelData = np.rint(signal / image.RescaleSlope).astype("<u2").tobytes()
+        image.save_as(tmp_path / f"{number}.dcm")
+    nominal, hot = epidwatch.json("verify", "--model", model, case / "planning", tmp_path, status=1)
+    assert (nominal["verdict"], nominal["method"], nominal["pass_rate"]) == ("pass", "2D, from images", None)
+    assert hot["verdict"] in ("warn", "fail")
+
+
+def test_an_arc_that_lacks_one_frame_never_passes(epidwatch, simulated, model):
+    case = simulated / "cases" / "pelvis-vmat"
+    frames = sorted((case / "fractions" / "fx01").iterdir())
+    (result,) = epidwatch.json("verify", "--model", model, case / "planning", *frames[:30], *frames[31:], status=1)
+    assert result["verdict"] == "incomplete"

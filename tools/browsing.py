@@ -1,0 +1,69 @@
+"""A plain client of the daemon's pages, for the demo, the tests and the benchmarks."""
+
+import html
+import http.client
+import re
+import ssl
+from dataclasses import dataclass
+from urllib.parse import urlencode, urlsplit
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode()
+
+    @property
+    def words(self) -> str:
+        """A page without its markup."""
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", self.text)).split())
+
+
+class Client:
+    """Keeps its cookie, and follows no redirection."""
+
+    def __init__(self, url: str, tls: ssl.SSLContext | None = None) -> None:
+        self.host, self.tls = urlsplit(url).netloc, tls
+        self.headers: dict[str, str] = {}
+
+    def request(self, method: str, path: str, form: dict[str, object] | None = None, **headers: str) -> Reply:
+        connection = (
+            http.client.HTTPSConnection(self.host, timeout=300, context=self.tls)
+            if self.tls
+            else http.client.HTTPConnection(self.host, timeout=300)
+        )
+        try:
+            connection.request(method, path, urlencode(form) if form else None, {**self.headers, **headers})
+            response = connection.getresponse()
+            if cookie := response.getheader("Set-Cookie"):
+                self.headers["Cookie"] = cookie.split(";")[0]
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def get(self, path: str) -> Reply:
+        return self.request("GET", path)
+
+    def log_in(self, user: str, password: str) -> Reply:
+        return self.request("POST", "/login", {"user": user, "password": password})
+
+    def post(self, path: str, **form: object) -> Reply:
+        """Sends a form with this login's token."""
+        token = re.findall(r'name="token" value="(\w+)"', self.get("/machines").text)[0]
+        return self.request("POST", path, {"token": token, **form})
+
+    def sign_off(
+        self, result: dict[str, object], cause: str, comment: str, decision: str = "Continue treatment"
+    ) -> Reply:
+        return self.post(
+            f"/fraction/{result['id']}/sign-off",
+            version=result["version"],
+            cause=cause,
+            decision=decision,
+            comment=comment,
+        )

@@ -172,5 +172,5 @@ protocols:
       # For each beam's portal images, in percent.
       beam_signal: {tolerance: 3, action: 5}
       beam_pass_rate: {tolerance: 90, action: 70}
-      beam_area: {tolerance: 20, action: none}
+      beam_area: {tolerance: 10, action: none}
       leaf_offset: {tolerance: 2, action: none} # mm.

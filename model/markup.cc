@@ -27,7 +27,7 @@ std::string fill_template(std::string_view text, const nlohmann::ordered_json& v
   mustache::data data = data_of(values);
   for (std::size_t at = text.find("{{>"); at != std::string_view::npos; at = text.find("{{>", at + 1)) {
     const std::string name(text.substr(at + 3, text.find("}}", at) - at - 3));
-    if (data.get(name) != nullptr) throw std::logic_error("a value has the name of the partial " + name);
+    if (values.contains(name)) throw std::logic_error("a value has the name of the partial " + name);
     data.set(name, mustache::partial([&partial, name] { return std::string(partial(name)); }));
   }
   std::string filled = parsed.render(data);

@@ -54,7 +54,7 @@ inline constexpr std::array<IndicatorInfo, 13> indicators{{
     {"failing_region", "largest region of gamma over 1", "cc", BadSide::above, {20, {}}},
     {"beam_signal", "median signal against the predicted image", "%", BadSide::either, {3, 5}},
     {"beam_pass_rate", "2D pass rate against the predicted image", "%", BadSide::below, {90, 70}},
-    {"beam_area", "part of the field off by more than 3%", "%", BadSide::above, {20, {}}},
+    {"beam_area", "part of the field off by more than 3%", "%", BadSide::above, {10, {}}},
     {"leaf_offset", "leaf offset that explains the images", "mm", BadSide::either, {2, {}}},
 }};
 

@@ -5,5 +5,3 @@ epidwatch_embed(epidwatch_reconstruct commissioning_report commission/report.htm
 file(GLOB loops CONFIGURE_DEPENDS plane.cc thickness.cc transit.cc dose_engine.cc)
 set(level $<IF:$<BOOL:${EPIDWATCH_SANITIZE}>,-O2,-O3>)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "${level};-fopenmp-simd;-fno-trapping-math")
-# fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
-target_compile_definitions(epidwatch_reconstruct PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

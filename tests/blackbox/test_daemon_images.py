@@ -47,7 +47,9 @@ def test_verify_gathers_images_into_fractions(epidwatch, imager, tmp_path):
     chosen["other linac"] = imager.images(course, 7, day(7))
     for image in chosen["other linac"]:
         image.RadiationMachineName = "LINAC9"
-    in_air = imager.images(course, 0, day(0), signals=imager.signals(np.where(hounsfield() > -1000, -999.0, -1000)))
+    air = np.full_like(hounsfield(), -1000)
+    air[:2, :2, :2] = 0  # Far from every beam. A CT of nothing at all is refused.
+    in_air = imager.images(course, 0, day(0), signals=imager.signals(air))
     save(tmp_path, [*imager.planning(course), *in_air, *(image for images in chosen.values() for image in images)])
 
     results = dict(zip(chosen, epidwatch.json("verify", tmp_path, "--model", MODEL, status=1), strict=True))

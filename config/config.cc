@@ -138,8 +138,8 @@ StorageSettings read_storage(const Yaml& storage) {
 
 Config load_config(const std::filesystem::path& file) {
   const Yaml root = Yaml::load(file);
-  root.keys({"device", "threads", "wait_minutes", "dicom", "inbox", "sources", "mail", "review", "machines",
-             "worker", "storage", "protocols", "models"});
+  root.keys({"device", "threads", "wait_minutes", "dicom", "inbox", "sources", "mail", "review", "machines", "worker",
+             "storage", "protocols", "models"});
   Config config{.file = std::filesystem::absolute(file)};
   if (const auto value = root.find("device")) config.device = Device(value->choice({"auto", "cpu", "cuda"}));
   if (const auto value = root.find("threads")) config.threads = value->integer(0, 1024);

@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import contextlib
+import itertools
 import os
 import random
 import re
@@ -39,8 +40,10 @@ def expect_sound_index(daemon):
 
 def test_kills_at_random_moments_lose_nothing(serve, mail, tmp_path):
     """An object is sent until it is acknowledged, and never after, so a lost one is a missing verdict."""
-    kills, chance = (200 if SOAK else 12), random.Random(6)
-    patients, owed, cut_short = [], [collections.deque() for _ in range(3)], 0
+    kills, chance = (200 if SOAK else 9), random.Random(6)
+    # Patients take turns, since one whose data keep coming is not judged yet.
+    patients = [Patient(f"P{number:02}") for number in range(24 if SOAK else 9)]
+    owed, cut_short = [collections.deque(), collections.deque()], 0
 
     def send_owed(port, queue, delay_s):
         time.sleep(delay_s)
@@ -52,19 +55,25 @@ def test_kills_at_random_moments_lose_nothing(serve, mail, tmp_path):
                 queue.popleft()
         return began and bool(queue)
 
-    for kill in range(kills):
-        if kill % 40 == 0:
-            patients += [Patient(f"P{len(patients) + n:03}") for n in range(4)]
-            for queue, patient in zip([*owed, owed[0]], patients[-4:], strict=True):
-                queue.extend(patient.planning)
-        for queue, patient in zip(owed, patients[-4:], strict=False):
-            queue.append(encoded(patient.dose(failing=chance.random() < 0.3)))
-        (dropped,) = save(tmp_path / "made", [patients[-1].dose(failing=chance.random() < 0.3)])
+    def progress(daemon, stage):
+        return len(mail.messages) if stage == "mail" else len(re.findall(": (pass|fail)", daemon.log.read_text()))
+
+    for kill, stage in zip(range(kills), itertools.cycle(["intake", "verdict", "intake", "mail"])):
+        turn = [patients[(3 * kill + n) % len(patients)] for n in range(3)]
+        for queue, patient in zip([*owed, owed[0]], turn, strict=True):
+            queue.extend([] if patient.expected else patient.planning)
+        *sent, dropped = (patient.dose(failing=chance.random() < 0.3) for patient in turn)
+        for queue, dose in zip(owed, sent, strict=True):
+            queue.append(encoded(dose))
+        (file,) = save(tmp_path / "made", [dropped])
         daemon = serve(mail=mail.settings(), inbox={"settle_seconds": 0.1})
-        dropped.rename(daemon.inbox / dropped.name)
+        file.rename(daemon.inbox / file.name)
         with ThreadPoolExecutor(len(owed)) as pool:
-            senders = [pool.submit(send_owed, daemon.port, queue, chance.uniform(0, 0.12)) for queue in owed]
-            time.sleep(chance.uniform(0, 0.2))
+            senders = [pool.submit(send_owed, daemon.port, queue, chance.uniform(0, 0.08)) for queue in owed]
+            before, deadline = progress(daemon, stage), time.monotonic() + 2.5
+            while stage != "intake" and progress(daemon, stage) == before and time.monotonic() < deadline:
+                time.sleep(0.005)
+            time.sleep(chance.uniform(0, 0.005 if stage == "mail" else 0.15))
             assert daemon.process.poll() is None
             daemon.process.kill()
             daemon.process.wait()
@@ -77,8 +86,9 @@ def test_kills_at_random_moments_lose_nothing(serve, mail, tmp_path):
     expect_sound_index(daemon)
     letters = [message["Message-ID"] for message in mail.messages if "FAIL" in message["Subject"]]
     assert len(set(letters)) == [row["verdict"] for row in daemon.results()].count("fail")
+    assert not SOAK or min(cut_short, judged, mailed) > 20, "the kills did not reach every stage"
     print(
-        f"{kills} kills cut {cut_short} transfers short; {judged} of {4 * kills} fractions were judged and {mailed} "
+        f"{kills} kills cut {cut_short} transfers short; {judged} of {3 * kills} fractions were judged and {mailed} "
         f"mails sent between kills; {len(letters)} mails on {len(set(letters))} failures"
     )
 
@@ -119,16 +129,31 @@ def test_an_object_is_on_disk_before_it_is_acknowledged(epidwatch, tmp_path):
 @not_under_asan
 def test_each_write_sync_and_rename_fails_in_turn(epidwatch, faults, start_mail, tmp_path):
     """From a failing fraction's arrival to its mail. Daemons share the turns, as each fault is followed by a pause."""
-    daemons = 12 if SOAK else 3
+    daemons = 12 if SOAK else 4
 
     def take_turns(first, mail):
         folder, patient, injected = tmp_path / str(first), Patient("P"), collections.Counter()
         counter = Counter(tmp_path / f"counter-{first}")
         popen = faults(COUNTER=counter.file, FOLDER=folder / "data")
         daemon = Daemon(epidwatch.path, folder, {"mail": mail.settings(), "machines": {"drift_percent": 20}}, **popen)
+
+        def is_quiet():
+            before = counter.get()
+            time.sleep(0.5)
+            return counter.get() == before
+
+        def wait_for_the_last_write():
+            wait_for(lambda: len({each["Message-ID"] for each in mail.messages}) >= len(patient.expected), "the mail")
+            wait_for(is_quiet, "the writing to end")
+
         try:
-            assert set(send(daemon, patient.planning)) == {SUCCESS}
-            turns = range(first, 600, daemons) if SOAK else [first + 2, random.Random(first).randrange(6, 120)]
+            assert set(send(daemon, [*patient.planning, encoded(patient.dose(failing=True))])) == {SUCCESS}
+            wait_for_the_last_write()
+            turns = (
+                range(first, 600, daemons)
+                if SOAK
+                else [random.Random(first).randrange(5, 120) if first == 1 else first]
+            )
             for turn in turns:
                 dose = encoded(patient.dose(failing=True))
                 counter.set(turn)
@@ -137,8 +162,7 @@ def test_each_write_sync_and_rename_fails_in_turn(epidwatch, faults, start_mail,
                     assert (status, counter.get() <= 0) == (OUT_OF_RESOURCES, True)
                     assert send(daemon, [dose]) == [SUCCESS]
                     injected["refused"] += 1
-                wait_for(lambda: len(mail.messages) >= len(patient.expected), "the fraction's mail")
-                time.sleep(0.3)  # The mail is then marked as sent.
+                wait_for_the_last_write()
                 if counter.get() > 0:
                     break
                 injected["turns"] += 1

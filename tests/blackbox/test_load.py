@@ -26,6 +26,7 @@ from trials import (
     not_under_asan,
     send,
     soak_only,
+    wait_for_backlog,
 )
 
 
@@ -157,11 +158,7 @@ def test_a_departments_day_is_judged_within_two_minutes(corpus, serve, mail, run
     start = time.monotonic()
     send_all(as_patient(number, *each) for each in sessions for number in range(100))
     received = time.monotonic() - start
-    for _ in range(600):
-        results = daemon.results()
-        if sum(row["verdict"] != "waiting" for row in results) == 400:
-            break
-        time.sleep(1)
+    results = wait_for_backlog(daemon, 400)
     seconds = time.monotonic() - start
     print(
         f"400 doses of {stored.shape} voxels: received in {received:.0f} s, judged in {seconds:.0f} s, with "

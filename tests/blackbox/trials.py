@@ -146,16 +146,29 @@ def verdicts(rows):
     return sorted(((row["patient_id"], row["treated"]), row["verdict"]) for row in rows)
 
 
+def wait_for_backlog(daemon, count):
+    """Asks less often for many results, since asking takes CPU time from the daemon."""
+
+    def judged():
+        time.sleep(count / 400)
+        results = daemon.results()
+        return sum(row["verdict"] != "waiting" for row in results) >= count and results
+
+    return wait_for(judged, f"{count} results", 90 + count)
+
+
 def expect_all_judged(daemon, patients, mail=None):
     """Each fraction has its verdict, was given no other and none twice, and was mailed if it failed."""
     expected = sorted(entry for patient in patients for entry in patient.expected.items())
 
+    texts = []
+
     def unmailed():
-        texts = [text_of(message) for message in mail.messages if "FAIL" in message["Subject"]]
+        texts.extend(text_of(each) if "FAIL" in each["Subject"] else "" for each in mail.messages[len(texts) :])
         failed = [key for key, verdict in expected if verdict == "fail"]
         return [(name, time) for name, time in failed if not any(name in t and time[:16] in t for t in texts)]
 
-    assert verdicts(daemon.wait_for_results(len(expected))) == expected
+    assert verdicts(wait_for_backlog(daemon, len(expected))) == expected
     assert verdicts(row for row in daemon.results("--history") if row["verdict"] != "waiting") == expected
     assert daemon.held() == []
     if mail:

@@ -1,5 +1,7 @@
 #include "daemon/loop.h"
 
+#include <utility>
+
 #include "model/log.h"
 
 namespace epidwatch {
@@ -40,16 +42,27 @@ std::function<bool()> Loop::pulse() {
   };
 }
 
+std::chrono::steady_clock::duration Loop::failing_for() const {
+  const auto since = failing_since_.load();
+  return since == decltype(since){} ? std::chrono::seconds(0) : std::chrono::steady_clock::now() - since;
+}
+
 void Loop::run(const std::function<std::optional<Time>()>& step) {
+  std::string last_fault;
   while (!stopping_) {
     std::optional<std::chrono::milliseconds> sleep;
     try {
       const std::optional<Time> next = step();
       sleep = next ? std::min(*next - now(), longest_sleep) : longest_sleep;
-      progress_ = std::chrono::steady_clock::now();
+      if (!std::exchange(last_fault, {}).empty()) log_info(name_ + ": working again");
+      failing_since_ = std::chrono::steady_clock::time_point{};
     } catch (const std::exception& fault) {
-      if (!stopping_) log_error(name_ + ": " + fault.what());
+      if (last_fault.empty()) failing_since_ = std::chrono::steady_clock::now();
+      // Once only, since the log may be on the disk that is full.
+      if (!stopping_ && last_fault != fault.what()) log_error(name_ + ": " + fault.what());
+      last_fault = fault.what();
     }
+    progress_ = std::chrono::steady_clock::now();
     std::unique_lock lock(mutex_);
     signal_.wait_for(lock, sleep.value_or(pause_after_fault), [&] { return stopping_ || (woken_ && sleep); });
     woken_ = false;

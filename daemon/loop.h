@@ -32,8 +32,11 @@ class Loop {
   /// For a long step to call now and then: it counts as progress, and says whether to go on.
   std::function<bool()> pulse();
 
-  /// How long it has gone without finishing a step or giving a pulse.
+  /// How long it has gone without ending a step, well or badly, or giving a pulse.
   std::chrono::steady_clock::duration silence() const { return std::chrono::steady_clock::now() - progress_.load(); }
+
+  /// How long its steps have all thrown. Zero if the last one did not.
+  std::chrono::steady_clock::duration failing_for() const;
 
  private:
   void run(const std::function<std::optional<Time>()>& step);
@@ -44,6 +47,7 @@ class Loop {
   bool woken_ = false;
   std::atomic<bool> stopping_ = false, ended_ = false;
   std::atomic<std::chrono::steady_clock::time_point> progress_ = std::chrono::steady_clock::now();
+  std::atomic<std::chrono::steady_clock::time_point> failing_since_{};
   std::thread thread_;
 };
 

@@ -10,7 +10,6 @@
 #include "model/log.h"
 #include "model/text.h"
 #include "storage/holds.h"
-#include "storage/jobs.h"
 #include "storage/objects.h"
 #include "storage/outbox.h"
 #include "volume/error.h"
@@ -24,6 +23,18 @@ constexpr auto settle = 2000ms, reading_burst = 200ms;
 constexpr auto between_fault_alerts = 1h, case_retry = 1h;
 /// A job's last attempt runs on the CPU.
 constexpr int attempts_allowed = 3, objects_at_once = 256;
+constexpr std::chrono::seconds time_for_doses = 1min, time_per_imaged_beam = 30s, first_revisit = 1min;
+
+/// Short at first, so that a hang holds up nobody for long, and then longer, in case the job is just slow.
+std::chrono::seconds time_limit(const Job& job, const WorkerSettings& limits) {
+  const int beams = job.comparison.imaging ? int(job.comparison.imaging->beams.size()) : 0;
+  return limits.compute.value_or((time_for_doses + beams * time_per_imaged_beam) * (1 << std::min(job.attempts, 4)));
+}
+
+/// From a minute to about a day.
+Time revisit_time(const Job& job) {
+  return now() + first_revisit * (1 << std::clamp(job.attempts + 1 - attempts_allowed, 0, 10));
+}
 
 std::optional<Time> earlier(std::optional<Time> a, std::optional<Time> b) {
   return a && b ? std::min(a, b) : a ? a : b;
@@ -66,29 +77,36 @@ std::vector<std::string> worker_arguments(const Config& config, bool resident) {
 }
 
 IndexStage::IndexStage(Database& database, const Rules& rules, const std::filesystem::path& folder,
-                       std::function<bool()> keep_going)
-    : database_(database), rules_(rules), worker_(folder, {"worker"}, std::move(keep_going)) {}
+                       std::function<bool()> keep_going, const WorkerSettings& limits)
+    : database_(database), rules_(rules), limits_(limits), worker_(folder, {"worker"}, std::move(keep_going)) {}
 
 bool IndexStage::read_objects() {
   const auto unread =
       database_.look([](Transaction& transaction) { return unread_objects(transaction, objects_at_once); });
   if (unread.empty()) return false;
-  std::vector<std::pair<ObjectId, std::optional<Facts>>> read;
+  std::vector<std::pair<ObjectId, Facts>> read;
+  std::vector<ObjectId> failed;
   const auto enough = std::chrono::steady_clock::now() + reading_burst;
   for (const UnreadObject& object : unread) {
-    try {
-      read.emplace_back(object.id, worker_.describe(object.file));
-    } catch (const WorkerFault& fault) {
+    const auto fail = [&](const std::exception& fault) {
       log_error(fmt::format("reading object {}: {}", object.id, fault.what()));
-      const Facts refused{
-          .refusal = fmt::format("{} attempts to read it ended in a fault: {}", attempts_allowed, fault.what())};
-      read.emplace_back(object.id, object.attempts + 1 < attempts_allowed ? std::nullopt : std::optional(refused));
+      failed.push_back(object.id);
+      if (object.attempts + 1 < reading_attempts) return;
+      read.emplace_back(object.id, Facts{.refusal = fmt::format("{} attempts to read it ended in a fault: {}",
+                                                                reading_attempts, fault.what())});
+    };
+    try {
+      read.emplace_back(object.id, worker_.describe(object.file, limits_.read));
+    } catch (const WorkerFault& fault) {
+      fail(fault);
+    } catch (const InputError& gone) {
+      fail(gone);
     }
     if (std::chrono::steady_clock::now() > enough) break;
   }
   return database_.change([&](Transaction& transaction) {
-    for (const auto& [id, facts] : read)
-      facts ? set_facts(transaction, id, *facts) : count_failed_reading(transaction, id);
+    for (const ObjectId id : failed) count_failed_reading(transaction, id);
+    for (const auto& [id, facts] : read) set_facts(transaction, id, facts);
     return !unread_objects(transaction, 1).empty();
   });
 }
@@ -97,7 +115,8 @@ std::optional<Time> IndexStage::review() {
   if (const auto item = database_.look(first_on_agenda); item && item->due <= now()) {
     try {
       database_.change([&](Transaction& transaction) { review_case(transaction, item->object, rules_, now()); });
-    } catch (const std::logic_error& fault) {
+    } catch (const std::exception& fault) {
+      if (is_storage_fault(fault)) throw;
       // A defect that one case brings out must not stop the others, or go unseen.
       database_.change([&](Transaction& transaction) {
         clear_agenda(transaction, {item->object});
@@ -124,42 +143,77 @@ std::optional<Time> IndexStage::review() {
 
 ComputeStage::ComputeStage(Database& database, const Rules& rules, const Config& config,
                            const std::filesystem::path& folder, bool resident, std::function<bool()> keep_going)
-    : database_(database), rules_(rules), worker_(folder, worker_arguments(config, resident), std::move(keep_going)) {}
+    : database_(database),
+      rules_(rules),
+      limits_(config.worker),
+      worker_(folder, worker_arguments(config, resident), std::move(keep_going)) {}
 
-std::optional<Time> ComputeStage::step() {
-  const std::optional<Job> job = database_.look(first_job);
-  if (!job) return {};
-  if (job->due > now()) return job->due;
-
-  const bool last_attempt = job->attempts + 1 >= attempts_allowed;
-  Outcome outcome;
-  try {
-    outcome = worker_.compare({job->key, job->comparison}, last_attempt);
-    if (last_attempt) outcome.notes.emplace_back("it was computed on the CPU, after two attempts had ended in a fault");
-  } catch (const WorkerFault& fault) {
-    log_error(fmt::format("attempt {} at a comparison: {}", job->attempts + 1, fault.what()));
-    if (!last_attempt) {
-      const bool tell = job->attempts > 0 && now() - last_fault_alert_ > between_fault_alerts;
-      database_.change([&](Transaction& transaction) {
-        retry_job(transaction, job->key, now());
-        if (!tell) return;
-        add_alert(transaction,
-                  fault_alert("computations are failing",
-                              fmt::format("A comparison failed twice, and is now run on the CPU: {}.", fault.what())),
-                  now());
-      });
-      if (tell) last_fault_alert_ = now();
-      return now();
-    }
-    outcome.failure = fmt::format("{} attempts to compute it ended in a fault: {}", attempts_allowed, fault.what());
+std::optional<Time> ComputeStage::step(JobQueue queue) {
+  if (!unrecorded_) {
+    std::optional<Job> job = database_.look([&](Transaction& transaction) { return first_job(transaction, queue); });
+    if (!job) return {};
+    if (job->due > now()) return job->due;
+    unrecorded_ = attempt(std::move(*job));
   }
-  database_.change([&](Transaction& transaction) {
-    record_transit(transaction, job->comparison, outcome);
-    note_compute_device(transaction, outcome.device, last_attempt);
-    finish_job(transaction, *job, outcome);
-    review_case(transaction, job->object, rules_, now());
-  });
+  try {
+    record(*unrecorded_);
+  } catch (const std::exception& fault) {
+    if (is_storage_fault(fault)) throw;
+    // The index stage reports a case that cannot be matched. The other jobs must go on.
+    database_.change([&](Transaction& transaction) {
+      give_up_job_for_now(transaction, unrecorded_->job, fmt::format("it could not be judged: {}", fault.what()),
+                          revisit_time(unrecorded_->job));
+      if (load_object(transaction, unrecorded_->job.object)) add_to_agenda(transaction, unrecorded_->job.object, now());
+    });
+  }
+  unrecorded_.reset();
   return now();
+}
+
+ComputeStage::Attempt ComputeStage::attempt(Job job) {
+  Attempt made{std::move(job)};
+  const bool on_cpu = made.job.attempts + 1 >= attempts_allowed;
+  try {
+    made.outcome = worker_.compare({made.job.key, made.job.comparison}, on_cpu, time_limit(made.job, limits_));
+    if (on_cpu) made.outcome->notes.emplace_back("it was computed on the CPU, after two attempts had ended in a fault");
+    return made;
+  } catch (const WorkerFault& fault) {
+    made.fault = fault.what();
+  } catch (const InputError& gone) {
+    made.fault = gone.what();
+    made.lacks_file = true;
+  }
+  log_error(fmt::format("attempt {} at a comparison: {}", made.job.attempts + 1, made.fault));
+  return made;
+}
+
+void ComputeStage::record(const Attempt& attempt) {
+  const Job& job = attempt.job;
+  const bool was_last = job.attempts + 1 >= attempts_allowed;
+  const bool again_at_once = !attempt.outcome && !attempt.lacks_file && !was_last;
+  const bool tell = again_at_once && job.attempts > 0 && now() - last_fault_alert_ > between_fault_alerts;
+  database_.change([&](Transaction& transaction) {
+    if (tell) {
+      add_alert(transaction,
+                fault_alert("computations are failing",
+                            fmt::format("A comparison failed twice, and is now run on the CPU: {}.", attempt.fault)),
+                now());
+    }
+    if (again_at_once) return retry_job(transaction, job.key, now());
+    if (attempt.outcome) {
+      record_transit(transaction, job.comparison, *attempt.outcome);
+      note_compute_device(transaction, attempt.outcome->device, was_last);
+      finish_job(transaction, job, *attempt.outcome);
+    } else {
+      const std::string failure =
+          attempt.lacks_file ? attempt.fault
+                             : fmt::format("{} attempts to compute it ended in a fault: {}; it is tried again later",
+                                           attempts_allowed, attempt.fault);
+      give_up_job_for_now(transaction, job, failure, revisit_time(job));
+    }
+    review_case(transaction, job.object, rules_, now());
+  });
+  if (tell) last_fault_alert_ = now();
 }
 
 }  // namespace epidwatch

@@ -7,9 +7,10 @@
 #include "config/config.h"
 #include "daemon/course/match.h"
 #include "daemon/worker/process.h"
-#include "storage/database.h"
+#include "storage/jobs.h"
 
 // The two stages from a stored object to a verdict. `serve` runs each on a thread, and `verify` runs them in turn.
+// They look at the rules only within a transaction, so those can be replaced within one.
 // All their state is in the database. Each step returns when there will next be something to do.
 
 namespace epidwatch {
@@ -24,7 +25,7 @@ std::vector<std::string> worker_arguments(const Config& config, bool resident);
 class IndexStage {
  public:
   IndexStage(Database& database, const Rules& rules, const std::filesystem::path& folder,
-             std::function<bool()> keep_going);
+             std::function<bool()> keep_going, const WorkerSettings& limits = {});
 
   /// Reads objects for a fraction of a second. Returns whether it left some unread.
   bool read_objects();
@@ -34,6 +35,7 @@ class IndexStage {
  private:
   Database& database_;
   const Rules& rules_;
+  WorkerSettings limits_;
   WorkerProcess worker_;
 };
 
@@ -43,12 +45,28 @@ class ComputeStage {
   ComputeStage(Database& database, const Rules& rules, const Config& config, const std::filesystem::path& folder,
                bool resident, std::function<bool()> keep_going);
 
-  std::optional<Time> step();
+  /// Makes one attempt at the queue's first job, if that is due.
+  std::optional<Time> step(JobQueue queue = JobQueue::unfinished);
+
+  /// Ends the worker until it is next needed.
+  void rest() { worker_.end(); }
 
  private:
+  struct Attempt {
+    Job job;
+    std::optional<Outcome> outcome;
+    std::string fault;        ///< Why it has no outcome.
+    bool lacks_file = false;  ///< Another attempt at once would end the same way.
+  };
+
+  Attempt attempt(Job job);
+  void record(const Attempt& attempt);
+
   Database& database_;
   const Rules& rules_;
+  WorkerSettings limits_;
   WorkerProcess worker_;
+  std::optional<Attempt> unrecorded_;  ///< It waits here while the index cannot be written.
   Time last_fault_alert_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "daemon/alerts/compose.h"
 #include "daemon/course/verdict.h"
@@ -52,6 +53,17 @@ std::optional<KnownFraction> take_known(const Fraction& fraction, std::vector<Kn
   KnownFraction taken = std::move(*best);
   known.erase(best);
   return taken;
+}
+
+/// Data that come for a sealed fraction can neither be judged nor be passed over in silence.
+void hold_late_members(const Fraction& fraction, const KnownFraction& sealed, std::vector<Hold>& holds) {
+  for (const ObjectId member : fraction.members) {
+    if (std::ranges::binary_search(sealed.members, member)) continue;
+    holds.push_back({member, HoldKind::held,
+                     fmt::format("it belongs to fraction {}, whose files were removed under storage.keep_files_days; "
+                                 "that fraction keeps its verdict, and this object was not judged",
+                                 sealed.number)});
+  }
 }
 
 /// The latest plan's spelling, else any object's.
@@ -139,12 +151,24 @@ void review_case(Transaction& transaction, ObjectId object, const Rules& rules, 
     fraction.header.schedule = fraction.protocol.schedule;
     fraction.header.patient_name = patient_name(objects, fraction.header.patient_id);
   }
-  replace_holds(transaction, ids, hold_entries(matching.holds, objects, rules, now));
 
   CaseReview review(transaction, rules, last_arrival, now);
   std::vector<KnownFraction> known = fractions_of(transaction, ids);
-  for (const Fraction& fraction : matching.fractions) review.update(fraction, take_known(fraction, known));
+  std::vector<KnownFraction> sealed;
+  std::ranges::copy_if(known, std::back_inserter(sealed), &KnownFraction::sealed);
+  std::erase_if(known, std::mem_fn(&KnownFraction::sealed));
+  for (const Fraction& fraction : matching.fractions) {
+    const auto own_sealed = std::ranges::find_if(sealed, [&](const KnownFraction& old) {
+      return std::ranges::find_first_of(fraction.members, old.members) != fraction.members.end();
+    });
+    if (own_sealed == sealed.end()) {
+      review.update(fraction, take_known(fraction, known));
+    } else {
+      hold_late_members(fraction, *own_sealed, matching.holds);
+    }
+  }
   for (const KnownFraction& left_over : known) withdraw_fraction(transaction, left_over.id);
+  replace_holds(transaction, ids, hold_entries(matching.holds, objects, rules, now));
   replace_jobs(transaction, ids, review.jobs);
   clear_agenda(transaction, ids);
   if (review.next_turn) add_to_agenda(transaction, object, *review.next_turn);

@@ -1,42 +1,54 @@
 #include "daemon/service.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <cstdlib>
 
+#include "daemon/alerts/compose.h"
 #include "daemon/alerts/mailer.h"
 #include "daemon/alerts/rounds.h"
+#include "daemon/housekeeper.h"
+#include "daemon/intake/association.h"
 #include "daemon/intake/inbox.h"
 #include "daemon/intake/listener.h"
 #include "daemon/loop.h"
+#include "daemon/pages.h"
 #include "daemon/pipeline.h"
 #include "daemon/review/report.h"
-#include "daemon/review/site/site.h"
 #include "model/digest.h"
 #include "model/log.h"
 #include "model/serial.h"
+#include "model/text.h"
+#include "storage/backup.h"
 
 namespace epidwatch {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
-constexpr auto longest_silence = 30s, inbox_grace = 5s, picture_patience = 15s;
+constexpr auto longest_silence = 30s, longest_failing = 5s, inbox_grace = 5s, picture_patience = 15s;
+/// While objects come closer together than this, they are indexed only every `longest_burst`, so as not to compete
+/// with their sender for the disk and the index.
+constexpr auto burst_gap = 40ms, longest_burst = 2000ms;
+constexpr int housekeeping_niceness = 10;
 /// Changed limits or models judge again the patients whose treatment data arrived within this time.
 constexpr std::chrono::days under_treatment{14};
 
-/// Returns the signals that end the service. They stay blocked in all threads, and are waited for.
+/// Returns the signals that end or reload the service. They stay blocked in all threads, and are waited for.
 sigset_t take_over_signals() {
   for (const int ignored : {SIGPIPE, SIGIO, SIGXFSZ}) std::signal(ignored, SIG_IGN);
-  sigset_t ending;
-  sigemptyset(&ending);
-  sigaddset(&ending, SIGTERM);
-  sigaddset(&ending, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &ending, nullptr);
-  return ending;
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGTERM);
+  sigaddset(&awaited, SIGINT);
+  sigaddset(&awaited, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+  return awaited;
 }
 
 void review_if_rules_changed(Transaction& transaction, const Rules& rules) {
@@ -51,36 +63,43 @@ void review_if_rules_changed(Transaction& transaction, const Rules& rules) {
 class Service {
  public:
   Service(const std::filesystem::path& data_folder, const Config& config)
-      : rules_(make_rules(config)),
+      : as_started_(config.file.empty() ? config : load_config(config.file)),
+        setup_(std::make_shared<const Setup>(load_setup(config))),
+        rules_(setup()->rules),
         store_(data_folder),
         database_(store_.folder(), Database::Open::or_create),
-        index_(database_, rules_, store_.folder(), index_loop_.pulse()),
+        index_(database_, rules_, store_.folder(), index_loop_.pulse(), config.worker),
         compute_(database_, rules_, config, store_.folder(), true, compute_loop_.pulse()),
-        site_{store_.folder(), config, [this] { return is_making_progress(); }, [this] { return !stopping_; }},
-        pages_(config.review, [this](const Request& request) { return respond(site_, request); }),
-        mailer_(make_mailer(config.mail)),
-        intake_{config, store_, database_, [this] { index_loop_.wake(); }},
+        housekeeper_(database_, store_.folder(), housekeeping_loop_.pulse()),
+        pages_(store_.folder(), setup(), [this] { return is_working(); }),
+        intake_{[this] { return setup(); }, store_, database_, [this] { note_arrival(); }},
         inbox_(intake_),
         listener_(std::in_place, intake_) {
-    database_.change([&](Transaction& transaction) { review_if_rules_changed(transaction, rules_); });
     index_loop_.start([this] { return index(); });
-    compute_loop_.start([this] { return compute(); });
-    rounds_loop_.start([this, &config] { return rounds(config); });
-    mail_loop_.start([this] { return mailer_ ? mailer_->step() : std::nullopt; });
+    compute_loop_.start([this] { return compute(compute_, JobQueue::fresh); });
+    retry_loop_.start([this] { return retry(); });
+    rounds_loop_.start([this] { return rounds(); });
+    mail_loop_.start([this] { return mail(); });
+    housekeeping_loop_.start([this] {
+      setpriority(PRIO_PROCESS, gettid(), housekeeping_niceness);
+      return housekeeper_.step(setup()->config.storage);
+    });
     inbox_loop_.start([this] {
       inbox_.step(inbox_loop_.pulse());
       return now();
     });
-    if (!mailer_) log_error("no mail server is configured, so alerts are only stored; they are sent once one is");
-    log_info(fmt::format("ready: AE title {} on {} port {}, pages at {}, inbox {}", config.dicom.ae_title,
-                         config.dicom.address, listener_->port(), pages_.url(), inbox_.folder().string()));
+    if (config.mail.server.empty())
+      log_error("no mail server is configured, so alerts are only stored; they are sent once one is");
+    log_info(fmt::format("ready: AE title {} on {} {}, pages at {}, inbox {}", config.dicom.ae_title,
+                         config.dicom.address, listener_->ports(), pages_.url(), inbox_.folder().string()));
   }
 
   ~Service() {
-    stopping_ = true;
-    for (Loop* loop : {&inbox_loop_, &index_loop_, &compute_loop_, &mail_loop_, &rounds_loop_}) loop->stop();
+    const auto loops = {&index_loop_, &compute_loop_, &retry_loop_, &mail_loop_, &rounds_loop_, &housekeeping_loop_};
+    inbox_loop_.stop();
+    for (Loop* loop : loops) loop->stop();
     listener_.reset();
-    for (Loop* loop : {&index_loop_, &compute_loop_, &mail_loop_, &rounds_loop_}) loop->join();
+    for (Loop* loop : loops) loop->join();
     // A thread on a dead network share never returns. All that was acknowledged is on disk already.
     while (!inbox_loop_.has_ended()) {
       if (inbox_loop_.silence() > inbox_grace) std::_Exit(0);
@@ -89,58 +108,152 @@ class Service {
     inbox_loop_.join();
   }
 
-  /// The inbox is left out, since a restart would not bring a share back.
-  bool is_making_progress() const {
-    return std::max({index_loop_.silence(), compute_loop_.silence(), mail_loop_.silence()}) < longest_silence;
+  /// Whether no thread is stuck, which is all that a restart can cure: it brings back neither a share nor disk space.
+  bool is_turning() const {
+    return std::max({index_loop_.silence(), compute_loop_.silence(), retry_loop_.silence(), mail_loop_.silence()}) <
+           longest_silence;
+  }
+
+  void reload() {
+    try {
+      if (as_started_.file.empty()) return log_warning("not reloaded: the service was started without --config");
+      Config config = load_config(as_started_.file);
+      const std::vector<std::string> kept = keep_until_restart(config, as_started_, setup()->config);
+      use(std::make_shared<const Setup>(load_setup(config)));
+      const std::string rest =
+          kept.empty() ? "" : fmt::format(", but for what needs a restart: {}", fmt::join(kept, ", "));
+      log_info("reloaded the configuration" + rest);
+      sd_notifyf(0, "STATUS=Reloaded the configuration%s", rest.c_str());
+    } catch (const std::exception& error) {
+      const std::string detail = fmt::format("not reloaded, and the old configuration stays in use: {}", error.what());
+      log_error(detail);
+      sd_notifyf(0, "STATUS=%s", printable(detail).c_str());
+      reload_fault_ = std::make_shared<const std::string>(error.what());
+      rounds_loop_.wake();
+    }
   }
 
  private:
-  std::unique_ptr<Mailer> make_mailer(const MailSettings& settings) {
-    if (settings.server.empty()) return nullptr;
-    const auto illustrate = [this](FractionId fraction) {
-      return worst_slice_picture({database_, store_.folder(), mail_loop_.pulse(), picture_patience}, fraction);
-    };
-    return std::make_unique<Mailer>(database_, settings, pages_.url(), illustrate, mail_loop_.pulse());
+  std::shared_ptr<const Setup> setup() const { return setup_; }
+
+  bool is_working() const {
+    return is_turning() && std::max({index_loop_.failing_for(), compute_loop_.failing_for(), retry_loop_.failing_for(),
+                                     mail_loop_.failing_for(), rounds_loop_.failing_for()}) < longest_failing;
   }
 
-  /// Rounds are made every minute, and sooner after a new measurement.
-  std::optional<Time> rounds(const Config& config) {
-    const auto since = std::chrono::steady_clock::now() - last_rounds_;
-    if (since < 1min && (since < 3s || !measured_)) return {};
-    measured_ = false;
-    database_.change([&](Transaction& transaction) { make_rounds(transaction, config, store_.folder(), now()); });
-    last_rounds_ = std::chrono::steady_clock::now();
-    prune_cache(store_.folder());
-    return {};
+  void use(const std::shared_ptr<const Setup>& setup) {
+    pages_.use(setup);
+    database_.look([&](Transaction&) { rules_ = setup->rules; });
+    prepare_dicom_network(setup->config.dicom);
+    setup_ = setup;
+    index_loop_.wake();
+    mail_loop_.wake();
+  }
+
+  void note_arrival() {
+    if (Clock::now() - last_arrival_.exchange(Clock::now()) > burst_gap) index_loop_.wake();
   }
 
   std::optional<Time> index() {
+    if (const auto current = setup(); current != indexed_under_) {
+      database_.change([&](Transaction& transaction) {
+        review_if_rules_changed(transaction, rules_);
+        hasten_revisits(transaction);
+      });
+      indexed_under_ = current;
+    }
+    const auto quiet_for = Clock::now() - last_arrival_.load();
+    if (quiet_for < burst_gap && Clock::now() - caught_up_ < longest_burst)
+      return now() + std::chrono::ceil<std::chrono::milliseconds>(burst_gap - quiet_for);
+    const Clock::time_point began = Clock::now();
     const bool more_to_read = index_.read_objects();
     const std::optional<Time> next = index_.review();
     compute_loop_.wake();
     mail_loop_.wake();
-    return more_to_read ? now() : next;
+    if (more_to_read || (next && *next <= now())) return now();
+    caught_up_ = Clock::now();
+    // An arrival within a burst wakes nobody.
+    return began - last_arrival_.load() < burst_gap ? now() + burst_gap : next;
   }
 
-  std::optional<Time> compute() {
-    const std::optional<Time> next = compute_.step();
-    if (next) measured_ = true;
-    mail_loop_.wake();
+  std::optional<Time> compute(ComputeStage& stage, JobQueue queue) {
+    const std::optional<Time> next = stage.step(queue);
+    if (next && *next <= now()) {
+      measured_ = true;
+      mail_loop_.wake();
+      retry_loop_.wake();
+    }
     return next;
   }
 
-  Loop index_loop_{"indexing"}, compute_loop_{"computing"}, mail_loop_{"mail"}, rounds_loop_{"rounds"},
-      inbox_loop_{"inbox"};
-  std::atomic<bool> stopping_ = false, measured_ = false;
-  std::chrono::steady_clock::time_point last_rounds_ = std::chrono::steady_clock::now() - 1min;
-  Rules rules_;
+  /// A job that has met a fault gets a worker of its own, so that no other patient waits if it hangs again.
+  std::optional<Time> retry() {
+    if (!retry_) {
+      const auto job =
+          database_.look([](Transaction& transaction) { return first_job(transaction, JobQueue::troubled); });
+      if (!job || job->due > now()) return {};
+      retry_.emplace(database_, rules_, setup()->config, store_.folder(), true, retry_loop_.pulse());
+    }
+    const std::optional<Time> next = compute(*retry_, JobQueue::troubled);
+    if (!next || *next > now()) retry_->rest();
+    return next;
+  }
+
+  std::optional<Time> mail() {
+    // A letter that cannot be marked as sent would be sent again and again.
+    if (mail_loop_.failing_for() > 0s) {
+      database_.change([](Transaction& transaction) {
+        exchange_setting(transaction, "written", std::to_string(now().time_since_epoch().count()));
+      });
+    }
+    if (const auto current = setup(); current != mailed_under_) {
+      mailer_.reset();
+      const auto illustrate = [this](FractionId fraction) {
+        return worst_slice_picture({database_, store_.folder(), mail_loop_.pulse(), picture_patience}, fraction);
+      };
+      if (!current->config.mail.server.empty())
+        mailer_.emplace(database_, current->config.mail, pages_.url(), illustrate, mail_loop_.pulse());
+      mailed_under_ = current;
+    }
+    return mailer_ ? mailer_->step() : std::nullopt;
+  }
+
+  /// Rounds are made every minute, and sooner after a new measurement.
+  std::optional<Time> rounds() {
+    if (const auto fault = reload_fault_.exchange(nullptr)) {
+      const Alert alert = fault_alert(
+          "the configuration was not reloaded",
+          fmt::format("The old configuration stays in use, and a restart would fail. The cause: {}.", *fault));
+      database_.change([&](Transaction& transaction) { add_alert(transaction, alert, now()); });
+    }
+    const auto since = Clock::now() - last_rounds_;
+    if (since < 1min && (since < 3s || !measured_)) return {};
+    database_.change(
+        [&](Transaction& transaction) { make_rounds(transaction, setup()->config, store_.folder(), now()); });
+    measured_ = false;
+    last_rounds_ = Clock::now();
+    prune_cache(store_.folder());
+    return {};
+  }
+
+  Loop index_loop_{"indexing"}, compute_loop_{"computing"}, retry_loop_{"retrying"}, mail_loop_{"mail"},
+      rounds_loop_{"rounds"}, housekeeping_loop_{"housekeeping"}, inbox_loop_{"inbox"};
+  std::atomic<bool> measured_ = false;
+  std::atomic<Clock::time_point> last_arrival_{};
+  Clock::time_point caught_up_, last_rounds_ = Clock::now() - 1min;
+  Config as_started_;
+  std::atomic<std::shared_ptr<const Setup>> setup_;
+  std::shared_ptr<const Setup> indexed_under_, mailed_under_;
+  std::atomic<std::shared_ptr<const std::string>> reload_fault_;
+  Rules rules_;  ///< Guarded by the database's transactions.
   ObjectStore store_;
   Database database_;
   IndexStage index_;
   ComputeStage compute_;
-  Site site_;
-  HttpServer pages_;
-  std::unique_ptr<Mailer> mailer_;
+  std::optional<ComputeStage> retry_;
+  Housekeeper housekeeper_;
+  Pages pages_;
+  std::optional<Mailer> mailer_;
   Intake intake_;
   Inbox inbox_;
   std::optional<Listener> listener_;
@@ -151,12 +264,14 @@ class Service {
 void run_service(const std::filesystem::path& data_folder, const Config& config) {
   umask(077);
   start_log();
-  const sigset_t ending = take_over_signals();
-  const Service service(data_folder, config);
+  expect_no_backup(data_folder);
+  const sigset_t awaited = take_over_signals();
+  Service service(data_folder, config);
   sd_notify(0, "READY=1");
   const timespec second{1, 0};
-  while (sigtimedwait(&ending, nullptr, &second) < 0) {
-    if (service.is_making_progress()) sd_notify(0, "WATCHDOG=1");
+  for (int signal = 0; signal != SIGTERM && signal != SIGINT; signal = sigtimedwait(&awaited, nullptr, &second)) {
+    if (signal == SIGHUP) service.reload();
+    if (service.is_turning()) sd_notify(0, "WATCHDOG=1");
   }
   sd_notify(0, "STOPPING=1");
   log_info("stopping");

@@ -1,4 +1,5 @@
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
-epidwatch_library(storage PUBLIC epidwatch_model PRIVATE SQLiteCpp SQLite::SQLite3)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+epidwatch_library(storage PUBLIC epidwatch_model PRIVATE SQLiteCpp SQLite::SQLite3 PkgConfig::zstd)
 epidwatch_embed(epidwatch_storage schema_1 migrations/1.sql)

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "embedded/schema_1.h"
+#include "storage/object_files.h"
 #include "storage/sql.h"
 #include "volume/error.h"
 
@@ -44,7 +45,7 @@ Transaction::~Transaction() { roll_back(connection_, writes_); }
 void Transaction::commit() { connection_.sqlite.exec("COMMIT"); }
 
 Database::Database(const std::filesystem::path& data_folder, Open how) {
-  const std::filesystem::path file = data_folder / "epidwatch.db";
+  const std::filesystem::path file = data_folder / index_file;
   if (how == Open::existing && access(file.c_str(), R_OK | W_OK) != 0) {
     refuse("{}: {}; give the folder that 'epidwatch serve --data' uses, as the user that it runs as", file.string(),
            std::generic_category().message(errno));
@@ -75,6 +76,47 @@ void Database::migrate() {
   for (std::size_t step = version(); step < migrations.size(); ++step) sqlite.exec(std::string(migrations.at(step)));
   sqlite.exec(fmt::format("PRAGMA user_version = {}", migrations.size()));
   transaction.commit();
+}
+
+void Database::copy_into(const std::filesystem::path& folder) {
+  const std::lock_guard lock(connection_->mutex);
+  SQLite::Statement copy(connection_->sqlite, "VACUUM INTO ?");
+  copy.bind(1, (folder / index_file).string());
+  copy.exec();
+  sync_path(folder / index_file);
+}
+
+// Deleting leaves old copies of rows in the unused parts of pages, even with secure_delete.
+void Database::rewrite(const std::filesystem::path& scratch_folder) {
+  Transaction sole_writer = write();
+  sole_writer.commit();  // The folder stays locked.
+  SQLite::Database& sqlite = connection_->sqlite;
+  const std::unique_ptr<char, void (*)(void*)> in_scratch(
+      sqlite3_mprintf("PRAGMA temp_store = FILE; PRAGMA temp_store_directory = %Q; VACUUM", scratch_folder.c_str()),
+      sqlite3_free);
+  sqlite.exec(in_scratch.get());
+  if (sqlite.execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0)
+    throw std::runtime_error("the index's log cannot be emptied while a long query reads it; run this again");
+}
+
+std::vector<std::string> index_faults(Transaction& transaction) {
+  std::vector<std::string> faults;
+  try {
+    for (Query query(transaction, "PRAGMA integrity_check(20)"); query.next();) {
+      if (query.text(0) != "ok") faults.push_back(query.text(0));
+    }
+    for (Query query(transaction, "SELECT DISTINCT \"table\", parent FROM pragma_foreign_key_check"); query.next();)
+      faults.push_back(fmt::format("{} refer to {} that do not exist", query.text(0), query.text(1)));
+  } catch (const SQLite::Exception& error) {
+    faults.emplace_back(error.what());
+  }
+  return faults;
+}
+
+bool is_storage_fault(const std::exception& fault) {
+  const auto* of_index = dynamic_cast<const SQLite::Exception*>(&fault);
+  return of_index ? of_index->getErrorCode() != SQLITE_CONSTRAINT
+                  : dynamic_cast<const std::system_error*>(&fault) != nullptr;
 }
 
 std::string setting(Transaction& transaction, const std::string& name) {

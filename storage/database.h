@@ -4,8 +4,11 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace epidwatch {
+
+inline constexpr const char* index_file = "epidwatch.db";
 
 struct Connection;
 
@@ -64,11 +67,22 @@ class Database {
     }
   }
 
+  /// Writes the index as it is at one moment into another folder, and syncs it. Writers do not wait for this.
+  void copy_into(const std::filesystem::path& folder);
+  /// Writes the index anew and empties its log, so that neither holds a byte of what was deleted. Writers wait.
+  void rewrite(const std::filesystem::path& scratch_folder);
+
  private:
   void migrate();
 
   std::unique_ptr<Connection> connection_;
 };
+
+/// What is wrong with the index's structure or references. Empty if it is sound.
+std::vector<std::string> index_faults(Transaction& transaction);
+
+/// Whether the disk or the index is at fault, and not the data that were being worked on.
+bool is_storage_fault(const std::exception& fault);
 
 /// Empty if it has none.
 std::string setting(Transaction& transaction, const std::string& name);

@@ -9,12 +9,13 @@ namespace epidwatch {
 std::vector<KnownFraction> fractions_of(Transaction& transaction, const std::vector<ObjectId>& objects) {
   std::vector<KnownFraction> known;
   Query query(transaction, R"(
-      SELECT id, number, verdict, digest FROM fractions JOIN results ON fraction = id AND results.version = fractions.version
+      SELECT id, number, verdict, digest, id IN sealed_fractions
+      FROM fractions JOIN results ON fraction = id AND results.version = fractions.version
       WHERE id IN (SELECT fraction FROM members WHERE object IN (SELECT value FROM json_each(?))) ORDER BY id)",
               objects);
   while (query.next()) {
-    KnownFraction fraction{
-        query.number(0), int(query.number(1)), {}, query.named<Verdict>(2, verdict_names), query.text(3)};
+    KnownFraction fraction{query.number(0), int(query.number(1)), {}, query.named<Verdict>(2, verdict_names),
+                           query.text(3),   query.number(4) != 0};
     Query members(transaction, "SELECT object FROM members WHERE fraction = ? ORDER BY object", fraction.id);
     while (members.next()) fraction.members.push_back(members.number(0));
     known.push_back(std::move(fraction));

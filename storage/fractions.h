@@ -15,7 +15,8 @@ struct KnownFraction {
   int number = 0;
   std::vector<ObjectId> members;  ///< Ascending.
   Verdict verdict = Verdict::waiting;
-  std::string digest;  ///< Of its current result.
+  std::string digest;   ///< Of its current result.
+  bool sealed = false;  ///< Retention has removed its files, and its result is final.
 };
 
 /// Those that hold any of `objects`, or did when they were withdrawn.

@@ -51,7 +51,9 @@ std::vector<HeldObject> held_objects(Transaction& transaction, bool all, int mos
   Query query(
       transaction,
       fmt::format("{} WHERE object IN (SELECT object FROM holds {} ORDER BY object DESC LIMIT ?) ORDER BY object",
-                  held_rows, all ? "" : "INDEXED BY holds_by_kind WHERE kind IN ('refused', 'held', 'unused')"),
+                  held_rows,
+                  all ? "WHERE kind IN ('refused', 'held') OR (SELECT form FROM objects WHERE id = object) != 2"
+                      : "INDEXED BY holds_by_kind WHERE kind IN ('refused', 'held', 'unused')"),
       most);
   return held_in(query);
 }

@@ -1,10 +1,10 @@
 #include "storage/object_store.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <cstdlib>
 
+#include "storage/object_files.h"
 #include "volume/error.h"
 
 namespace epidwatch {
@@ -12,10 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void sync_folder(const fs::path& folder) {
-  const Descriptor open_folder(checked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder.string()));
-  checked(fsync(open_folder.get()), "syncing " + folder.string());
+/// This much of the disk, or a fiftieth of a small one, is left to the index, so that verdicts and alerts go on.
+constexpr std::uintmax_t reserved_bytes = 256 << 20;
+
+constexpr std::uint64_t page_mask = 4095;
+
+Descriptor lock_of(const fs::path& data_folder, int flags) {
+  return Descriptor(open((data_folder / "daemon.lock").c_str(), O_RDWR | O_CLOEXEC | flags, 0600));
 }
+
+/// A lock of this kind can be asked about without being taken.
+struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
 }  // namespace
 
@@ -23,16 +30,21 @@ ObjectStore::ObjectStore(const fs::path& data_folder) : folder_(fs::absolute(dat
   std::error_code error;
   fs::create_directories(folder_ / "objects", error);
   if (error) refuse("{}: {}; the data folder must be writable", folder_.string(), error.message());
-  const fs::path lock = folder_ / "daemon.lock";
-  lock_ = Descriptor(checked(open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), lock.string()));
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0)
+  lock_ = lock_of(folder_, O_CREAT);
+  checked(lock_.get(), (folder_ / "daemon.lock").string());
+  if (auto lock = whole_file(); fcntl(lock_.get(), F_OFD_SETLK, &lock) != 0)
     refuse("{}: another epidwatch is already serving it", folder_.string());
   fs::remove_all(folder_ / "incoming");
   fs::create_directory(folder_ / "incoming");
   for (int prefix = 0; prefix < 256; ++prefix) fs::create_directory(folder_ / fmt::format("objects/{:02x}", prefix));
   for (const char* folder : {"objects", ".", ".."}) {
-    if (access((folder_ / folder).c_str(), R_OK) == 0) sync_folder(folder_ / folder);
+    if (access((folder_ / folder).c_str(), R_OK) == 0) sync_path(folder_ / folder);
   }
+}
+
+bool is_being_served(const fs::path& data_folder) {
+  auto lock = whole_file();
+  return fcntl(lock_of(data_folder, 0).get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 IncomingFile::IncomingFile(const ObjectStore& store)
@@ -47,11 +59,17 @@ IncomingFile::~IncomingFile() {
 void IncomingFile::write(std::span<const std::byte> bytes) {
   bytes_ += bytes.size();
   if (bytes_ > max_object_bytes) throw std::system_error(EFBIG, std::generic_category(), "an object may have 2 GiB");
-  digest_.add(bytes);
-  while (!bytes.empty()) {
-    bytes = bytes.subspan(
-        checked(TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size())), "writing an object"));
+  if (const fs::space_info disk = fs::space(folder_);
+      disk.available < std::min(reserved_bytes, disk.capacity / 50) + bytes.size()) {
+    throw std::system_error(ENOSPC, std::generic_category(), "the rest of the disk is kept for results and alerts");
   }
+  for (auto rest = bytes; !rest.empty();) {
+    rest =
+        rest.subspan(checked(TEMP_FAILURE_RETRY(::write(file_.get(), rest.data(), rest.size())), "writing an object"));
+  }
+  // The disk starts on these bytes while they are hashed and the next arrive. It is keep() that waits for them.
+  sync_file_range(file_.get(), 0, off_t(bytes_ & ~page_mask), SYNC_FILE_RANGE_WRITE);
+  digest_.add(bytes);
 }
 
 std::string IncomingFile::keep() {
@@ -61,7 +79,7 @@ std::string IncomingFile::keep() {
   checked(close(file_.release()), "closing an object");
   checked(rename(temporary_.c_str(), (folder_ / name).c_str()), "naming an object");
   temporary_.clear();
-  sync_folder((folder_ / name).parent_path());
+  sync_path((folder_ / name).parent_path());
   return name;
 }
 

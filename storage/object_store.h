@@ -26,6 +26,9 @@ class ObjectStore {
   Descriptor lock_;
 };
 
+/// Whether some process has its ObjectStore open.
+bool is_being_served(const std::filesystem::path& data_folder);
+
 /// A file on its way into the store. Its methods throw std::system_error, with EFBIG past max_object_bytes.
 class IncomingFile {
  public:

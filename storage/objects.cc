@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "model/serial.h"
+#include "storage/jobs.h"
+#include "storage/keeping.h"
 #include "storage/sql.h"
 
 namespace epidwatch {
@@ -35,15 +37,31 @@ void link(Transaction& transaction, const StoredObject& object) {
   add_to_agenda(transaction, object.id, now());
 }
 
+void forget_reading(Transaction& transaction, ObjectId id) {
+  for (const char* table : {"links", "holds", "agenda"})
+    execute(transaction, fmt::format("DELETE FROM {} WHERE object = ?", table), id);
+  execute(transaction, "UPDATE objects SET facts = NULL, attempts = 0, dismissal = '' WHERE id = ?", id);
+}
+
 }  // namespace
 
 ObjectId add_object(Transaction& transaction, const std::string& file, const Source& source, const std::string& origin,
                     Time received) {
   const std::string source_text = to_json_text(source);
-  if (Query known(transaction, "SELECT id FROM objects WHERE file = ? AND source = ?", file, source_text);
-      known.next()) {
-    return known.number(0);
+  ObjectId known = 0;
+  bool was_set_aside = false, was_stowed = false;
+  for (Query same(transaction, "SELECT id, source, attempts >= ?, form FROM objects WHERE file = ?", reading_attempts,
+                  file);
+       same.next();) {
+    was_stowed = was_stowed || same.number(3) != 0;
+    if (same.text(1) != source_text) continue;
+    known = same.number(0);
+    was_set_aside = same.number(2) != 0;
   }
+  if (was_stowed) set_form(transaction, file, FileForm::plain);
+  hasten_revisits_that_need(transaction, file);
+  if (was_set_aside) forget_reading(transaction, known);
+  if (known != 0) return known;
   execute(transaction, "INSERT INTO objects (file, source, origin, received) VALUES (?, ?, ?, ?)", file, source_text,
           origin, received);
   return transaction.connection().sqlite.getLastInsertRowid();
@@ -72,16 +90,20 @@ std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id) {
   return query.next() ? std::optional(object_in(query)) : std::nullopt;
 }
 
-std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id) {
-  Query query(transaction,
-              fmt::format(R"(
+std::vector<ObjectId> case_of(Transaction& transaction, ObjectId id) {
+  return query_numbers(transaction, R"(
       WITH RECURSIVE reached(key) AS (
         SELECT key FROM links WHERE object = ?
         UNION SELECT other.key FROM reached CROSS JOIN links USING (key) CROSS JOIN links AS other USING (object))
-      SELECT {} FROM objects WHERE id IN (SELECT object FROM reached CROSS JOIN links USING (key)) ORDER BY id)",
-                          object_columns),
-              id);
-  return objects_in(std::move(query));
+      SELECT DISTINCT object FROM reached CROSS JOIN links USING (key) ORDER BY object)",
+                       id);
+}
+
+std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id) {
+  return objects_in(
+      {transaction,
+       fmt::format("SELECT {} FROM objects WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id", object_columns),
+       case_of(transaction, id)});
 }
 
 std::vector<std::string> ct_files_of(Transaction& transaction, const std::string& structure_set_file) {
@@ -131,7 +153,7 @@ void add_to_agenda(Transaction& transaction, ObjectId id, Time due) {
 void add_to_agenda_if_received_since(Transaction& transaction, Time since) {
   execute(transaction, R"(
       INSERT OR REPLACE INTO agenda SELECT id, ? FROM objects
-      WHERE received >= ? AND id IN (SELECT object FROM members WHERE object = id))",
+      WHERE form IN (0, 1) AND received >= ? AND id IN (SELECT object FROM members WHERE object = id))",
           now(), since);
 }
 

@@ -9,7 +9,10 @@
 
 namespace epidwatch {
 
-/// The same file from the same source gets its earlier id, and changes nothing.
+/// An object that has killed or hung this many workers is set aside.
+inline constexpr int reading_attempts = 3;
+
+/// The same file from the same source gets its earlier id. It is read again only if it had been set aside.
 ObjectId add_object(Transaction& transaction, const std::string& file, const Source& source, const std::string& origin,
                     Time received);
 
@@ -27,6 +30,7 @@ void set_facts(Transaction& transaction, ObjectId id, const Facts& facts);
 std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id);
 
 /// The object and all that it is linked to, in order of arrival.
+std::vector<ObjectId> case_of(Transaction& transaction, ObjectId id);
 std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id);
 
 /// The slices of the series that a structure set was drawn on, in order of name.

@@ -97,6 +97,21 @@ std::size_t query_count(Transaction& transaction, std::string_view sql, const Va
   return query.next() ? std::size_t(query.number(0)) : 0;
 }
 
+/// The first column of each row.
+template <class... Values>
+std::vector<std::int64_t> query_numbers(Transaction& transaction, std::string_view sql, const Values&... values) {
+  std::vector<std::int64_t> numbers;
+  for (Query query(transaction, sql, values...); query.next();) numbers.push_back(query.number(0));
+  return numbers;
+}
+
+template <class... Values>
+std::vector<std::string> query_texts(Transaction& transaction, std::string_view sql, const Values&... values) {
+  std::vector<std::string> texts;
+  for (Query query(transaction, sql, values...); query.next();) texts.push_back(query.text(0));
+  return texts;
+}
+
 /// The time in a query's first row and column, unless that is null.
 std::optional<Time> query_time(Transaction& transaction, std::string_view sql);
 

@@ -4,7 +4,10 @@
 #include <dcmtk/dcmnet/dcmlayer.h>
 #include <dcmtk/dcmnet/dcmtrans.h>
 #include <dcmtk/dcmnet/dimse.h>
+#include <dcmtk/dcmtls/tlstrans.h>
 #include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 #include <array>
@@ -22,22 +25,39 @@ void check(const OFCondition& status) {
   if (status.bad()) throw std::runtime_error(status.text());
 }
 
+/// Many senders hold back the end of a message until its start is acknowledged, which Linux would delay by 40 ms.
+template <class Connection>
+class Prompt : public Connection {
+ public:
+  using Connection::Connection;
+
+  ssize_t read(void* buffer, size_t bytes) override {
+    const int on = 1;
+    setsockopt(this->getSocket(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+    return Connection::read(buffer, bytes);
+  }
+};
+
 /// DCMTK takes an accepted socket only through a global. This holds that global until DCMTK has made a connection
 /// of it, and no longer, so that a peer which then stays silent delays nobody else.
 class HandOver : public DcmTransportLayer {
  public:
-  explicit HandOver(Descriptor socket) : socket_(std::move(socket)) { dcmExternalSocketHandle.set(socket_.get()); }
+  HandOver(Descriptor socket, const Reception& reception) : socket_(std::move(socket)), reception_(reception) {
+    dcmExternalSocketHandle.set(socket_.get());
+  }
 
   DcmTransportConnection* createConnection(DcmNativeSocketType socket, OFBool secure) override {
-    socket_.release();
     lock_.unlock();
-    return DcmTransportLayer::createConnection(socket, secure);
+    if (!secure) return new Prompt<DcmTCPConnection>(socket_.release());
+    ssl_st* session = reception_.tls->new_session(socket);
+    return new Prompt<DcmTLSConnection>(socket_.release(), session);
   }
 
  private:
   static inline std::mutex mutex;
   std::unique_lock<std::mutex> lock_{mutex};
   Descriptor socket_;
+  const Reception& reception_;
 };
 
 struct DropNetwork {
@@ -101,19 +121,19 @@ bool admit(T_ASC_Association& association, const Titles& titles, const Caller& c
   return true;
 }
 
-void answer_commands(T_ASC_Association& association, const Source& source, const Intake& intake) {
+void answer_commands(T_ASC_Association& association, const Source& source, const Intake& intake, int idle_seconds) {
   for (;;) {
     T_DIMSE_Message message{};
     T_ASC_PresentationContextID context = 0;
-    const OFCondition status = DIMSE_receiveCommand(&association, DIMSE_NONBLOCKING,
-                                                    int(intake.config.dicom.idle.count()), &context, &message, nullptr);
+    const OFCondition status =
+        DIMSE_receiveCommand(&association, DIMSE_NONBLOCKING, idle_seconds, &context, &message, nullptr);
     if (status == DUL_PEERREQUESTEDRELEASE) return check(ASC_acknowledgeRelease(&association));
     if (status == DUL_PEERABORTEDASSOCIATION) return;
     check(status);
     if (message.CommandField == DIMSE_C_ECHO_RQ) {
       check(DIMSE_sendEchoResponse(&association, context, &message.msg.CEchoRQ, STATUS_Success, nullptr));
     } else if (message.CommandField == DIMSE_C_STORE_RQ) {
-      check(answer_store_request(association, context, message.msg.CStoreRQ, source, intake));
+      check(answer_store_request(association, context, message.msg.CStoreRQ, source, intake, idle_seconds));
     } else {
       throw std::runtime_error("it sent a command other than C-ECHO and C-STORE");
     }
@@ -130,8 +150,9 @@ void prepare_dicom_network(const DicomSettings& settings) {
 }
 
 void serve_association(Descriptor socket, const Caller& caller, const Intake& intake) {
-  const int idle_seconds = int(intake.config.dicom.idle.count());
-  HandOver hand_over(std::move(socket));
+  const Config& config = caller.reception->config;
+  const int idle_seconds = int(config.dicom.idle.count());
+  HandOver hand_over(std::move(socket), *caller.reception);
   std::unique_ptr<T_ASC_Network, DropNetwork> network;
   std::unique_ptr<T_ASC_Association, DropAssociation> association;
   bool established = false;
@@ -142,14 +163,14 @@ void serve_association(Descriptor socket, const Caller& caller, const Intake& in
     check(ASC_setTransportLayer(network.get(), &hand_over, 0));
     T_ASC_Association* new_association = nullptr;
     const OFCondition status = ASC_receiveAssociation(network.get(), &new_association, ASC_MAXIMUMPDUSIZE, nullptr,
-                                                      nullptr, OFFalse, DUL_NOBLOCK, idle_seconds);
+                                                      nullptr, caller.over_tls, DUL_NOBLOCK, idle_seconds);
     association.reset(new_association);
     check(status);
     const Titles titles = titles_of(*association);
     if (titles.calling.empty() && titles.called.empty()) return;  // It closed without a word, as port checks do.
-    established = admit(*association, titles, caller, intake.config);
+    established = admit(*association, titles, caller, config);
     if (established)
-      answer_commands(*association, source_of_peer(intake.config, titles.calling, titles.called), intake);
+      answer_commands(*association, source_of_peer(config, titles.calling, titles.called), intake, idle_seconds);
   } catch (const std::exception& fault) {
     log_warning(fmt::format("the association with {} ended early: {}", caller.address, printable(fault.what())));
     if (established) ASC_abortAssociation(association.get());

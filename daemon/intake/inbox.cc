@@ -42,9 +42,7 @@ bool is_open_for_writing(const Descriptor& file) {
   if (fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) {
     struct statfs system{};
     // Network file systems also answer EAGAIN when the server grants no delegation.
-    return errno == EAGAIN && fstatfs(file.get(), &system) == 0 &&
-           std::ranges::count(std::array<std::int64_t, 3>{NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC},
-                              system.f_type) == 0;
+    return errno == EAGAIN && fstatfs(file.get(), &system) == 0 && !is_network_share(system.f_type);
   }
   fcntl(file.get(), F_SETLEASE, F_UNLCK);
   return false;
@@ -52,20 +50,30 @@ bool is_open_for_writing(const Descriptor& file) {
 
 }  // namespace
 
+bool is_network_share(std::int64_t file_system) {
+  return file_system == NFS_SUPER_MAGIC || file_system == CIFS_SUPER_MAGIC || file_system == SMB2_SUPER_MAGIC;
+}
+
+fs::path inbox_folder(const InboxSettings& settings, const fs::path& data_folder) {
+  fs::path folder = settings.path.empty() ? data_folder / "inbox" : settings.path;
+  // Files are removed from the inbox, so it must not hold the store.
+  const fs::path way_to_store = fs::weakly_canonical(fs::absolute(data_folder) / "objects")
+                                    .lexically_relative(fs::weakly_canonical(fs::absolute(folder)));
+  if (*way_to_store.begin() != "..")
+    refuse("inbox.path, {}, holds the data folder's objects; choose a folder of its own", folder.string());
+  return folder;
+}
+
 Inbox::Inbox(const Intake& intake)
     : intake_(intake),
-      folder_(intake.config.inbox.path.empty() ? intake.store.folder() / "inbox" : intake.config.inbox.path),
+      reception_(intake.reception()),
+      folder_(inbox_folder(reception_->config.inbox, intake.store.folder())),
       events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
-  // Files are removed from the inbox, so it must not hold the store.
-  const fs::path way_to_store =
-      fs::weakly_canonical(intake.store.folder() / "objects").lexically_relative(fs::weakly_canonical(folder_));
-  if (*way_to_store.begin() != "..")
-    refuse("inbox.path, {}, holds the data folder's objects; choose a folder of its own", folder_.string());
   make_own_folders();
 }
 
 void Inbox::make_own_folders() const {
-  if (!intake_.config.inbox.path.empty()) return;
+  if (!reception_->config.inbox.path.empty()) return;
   for (const char* role : {"planned", "delivered"}) fs::create_directories(folder_ / role);
 }
 
@@ -76,6 +84,7 @@ Inbox::Stamp Inbox::stamp_of(const struct stat& status) {
 
 void Inbox::step(const std::function<bool()>& keep_going) {
   pause_ = longest_pause;
+  reception_ = intake_.reception();
   make_own_folders();
   seen_before_.merge(seen_);
   scan(folder_, keep_going);
@@ -135,7 +144,7 @@ void Inbox::visit(const fs::path& file, const Stamp& stamp) {
   }
   const auto age = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - sighting.since);
   if (sighting.object == 0) {
-    const std::chrono::milliseconds settle = has_temporary_name(file) ? patience : intake_.config.inbox.settle;
+    const std::chrono::milliseconds settle = has_temporary_name(file) ? patience : reception_->config.inbox.settle;
     if (age >= settle) store(file, sighting);
     if (sighting.object == 0 && age > settle + patience)
       faults_.insert("A file stays in the inbox: its writer has not closed it");
@@ -171,7 +180,7 @@ void Inbox::store(const fs::path& file, Sighting& sighting) {
   }
   if (!unchanged()) return;
   const fs::path relative = file.lexically_relative(folder_);
-  sighting.object = intake_.accept(copy, source_of_folder(intake_.config, relative.parent_path()), relative);
+  sighting.object = intake_.accept(copy, source_of_folder(reception_->config, relative.parent_path()), relative);
 }
 
 void Inbox::report_faults() {

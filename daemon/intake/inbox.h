@@ -13,6 +13,12 @@
 
 namespace epidwatch {
 
+/// Of statfs's f_type.
+bool is_network_share(std::int64_t file_system);
+
+/// Throws InputError for a folder that must not be one.
+std::filesystem::path inbox_folder(const InboxSettings& settings, const std::filesystem::path& data_folder);
+
 /// Takes in the files of a folder and its subfolders. Scanning is the truth: inotify, which misses changes on network
 /// shares, only shortens the wait.
 class Inbox {
@@ -43,6 +49,7 @@ class Inbox {
   void report_faults();
 
   const Intake& intake_;
+  std::shared_ptr<const Reception> reception_;
   std::filesystem::path folder_;
   Descriptor events_;
   std::map<std::filesystem::path, Sighting> seen_, seen_before_;

@@ -1,23 +1,34 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "config/config.h"
+#include "daemon/intake/tls.h"
+#include "storage/object_files.h"
 #include "storage/object_store.h"
 #include "storage/objects.h"
 
 namespace epidwatch {
 
+/// What a reload replaces as a whole. An association keeps the one that it began under.
+struct Reception {
+  Config config;
+  std::optional<TlsContext> tls;
+};
+
 /// Where received files go.
 struct Intake {
-  const Config& config;
+  std::function<std::shared_ptr<const Reception>()> reception;
   const ObjectStore& store;
   Database& database;
   std::function<void()> on_arrival;
 
   /// Once this returns, the file is on disk and in the index, and its sender may be told so.
   ObjectId accept(IncomingFile& file, const Source& source, const std::string& origin) const {
+    const Descriptor in_use = use_files(store.folder());
     const std::string name = file.keep();
     const ObjectId id =
         database.change([&](Transaction& transaction) { return add_object(transaction, name, source, origin, now()); });

@@ -28,6 +28,10 @@ asio::ip::address plain(const asio::ip::address& address) {
   return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
 }
 
+tcp::endpoint endpoint_of(const std::string& address, int port) {
+  return {asio::ip::make_address(address), std::uint16_t(port)};
+}
+
 /// Nothing if the address is no peer's.
 std::optional<Caller> identify(const asio::ip::address& address, const std::vector<Peer>& peers) {
   Caller caller{.address = address.to_string()};
@@ -43,16 +47,10 @@ std::optional<Caller> identify(const asio::ip::address& address, const std::vect
 class Listener::Server {
  public:
   explicit Server(const Intake& intake) : intake_(intake) {
-    const DicomSettings& settings = intake.config.dicom;
-    try {
-      acceptor_ = tcp::acceptor(io_, {asio::ip::make_address(settings.address), std::uint16_t(settings.port)});
-    } catch (const boost::system::system_error& error) {
-      refuse("cannot listen on {} port {}: {}; stop what uses it, or choose another with --dicom-port",
-             settings.address, settings.port, error.code().message());
-    }
-    port = acceptor_.local_endpoint().port();
+    const DicomSettings settings = intake.reception()->config.dicom;
     prepare_dicom_network(settings);
-    accept();
+    if (!settings.tls || !settings.tls->only) listen(settings.address, settings.port, false);
+    if (settings.tls) listen(settings.address, settings.tls->port, true);
     thread_ = std::thread([this] { io_.run(); });
   }
 
@@ -63,7 +61,7 @@ class Listener::Server {
     connections_.clear();
   }
 
-  int port = 0;
+  std::string ports;
 
  private:
   struct Connection {
@@ -71,22 +69,41 @@ class Listener::Server {
     std::jthread thread;
   };
 
-  void accept() {
-    acceptor_.async_accept([this](const boost::system::error_code& error, tcp::socket socket) {
+  struct Port {
+    tcp::acceptor acceptor;
+    asio::steady_timer pause;
+    bool over_tls;
+  };
+
+  void listen(const std::string& address, int number, bool over_tls) {
+    try {
+      ports_.push_back({tcp::acceptor(io_, endpoint_of(address, number)), asio::steady_timer(io_), over_tls});
+    } catch (const boost::system::system_error& error) {
+      refuse("cannot listen on {} port {}: {}; stop what uses it, or choose another with {}", address, number,
+             error.code().message(), over_tls ? "dicom.tls.port" : "--dicom-port");
+    }
+    ports += fmt::format("{}{}port {}", ports.empty() ? "" : ", ", over_tls ? "TLS " : "",
+                         ports_.back().acceptor.local_endpoint().port());
+    accept(ports_.back());
+  }
+
+  void accept(Port& port) {
+    port.acceptor.async_accept([this, &port](const boost::system::error_code& error, tcp::socket socket) {
       try {
         if (error) throw boost::system::system_error(error);
-        serve(std::move(socket));
-        accept();
+        serve(std::move(socket), port.over_tls);
+        accept(port);
       } catch (const std::exception& fault) {
         log_warning(fmt::format("a DICOM connection could not be taken: {}", fault.what()));
-        pause_.expires_after(std::chrono::milliseconds(50));  // Descriptors may have run out.
-        pause_.async_wait([this](const boost::system::error_code&) { accept(); });
+        port.pause.expires_after(std::chrono::milliseconds(50));  // Descriptors may have run out.
+        port.pause.async_wait([this, &port](const boost::system::error_code&) { accept(port); });
       }
     });
   }
 
-  void serve(tcp::socket socket) {
-    const DicomSettings& settings = intake_.config.dicom;
+  void serve(tcp::socket socket, bool over_tls) {
+    const std::shared_ptr<const Reception> reception = intake_.reception();
+    const DicomSettings& settings = reception->config.dicom;
     const asio::ip::address address = plain(socket.remote_endpoint().address());
     std::optional<Caller> caller = identify(address, settings.peers);
     if (!caller)
@@ -94,6 +111,8 @@ class Listener::Server {
           fmt::format("closed a connection from {}, which is not under dicom.peers", address.to_string()));
     if (connections_.size() >= settings.max_associations + turned_away) return;
     caller->over_limit = connections_.size() >= std::size_t(settings.max_associations);
+    caller->over_tls = over_tls;
+    caller->reception = reception;
     socket.set_option(tcp::no_delay(true));
     Descriptor duplicate(checked(fcntl(socket.native_handle(), F_DUPFD_CLOEXEC, 0), "keeping a connection"));
     std::list<Connection> added(1);
@@ -108,8 +127,7 @@ class Listener::Server {
 
   const Intake& intake_;
   asio::io_context io_;
-  tcp::acceptor acceptor_{io_};
-  asio::steady_timer pause_{io_};
+  std::list<Port> ports_;
   std::list<Connection> connections_;  ///< Only thread_ touches it while that runs.
   std::thread thread_;
 };
@@ -118,6 +136,16 @@ Listener::Listener(const Intake& intake) : server_(std::make_unique<Server>(inta
 
 Listener::~Listener() = default;
 
-int Listener::port() const { return server_->port; }
+std::string Listener::ports() const { return server_->ports; }
+
+std::string listening_obstacle(const std::string& address, int port) {
+  try {
+    asio::io_context io;
+    const tcp::acceptor trial(io, endpoint_of(address, port));
+    return {};
+  } catch (const boost::system::system_error& error) {
+    return error.code().message();
+  }
+}
 
 }  // namespace epidwatch

@@ -6,14 +6,18 @@
 
 namespace epidwatch {
 
-/// The DICOM port. It serves each allowed peer's association on a thread of its own, until it is destroyed.
+/// Why nothing could listen there now. Empty if it could.
+std::string listening_obstacle(const std::string& address, int port);
+
+/// The DICOM ports. It serves each allowed peer's association on a thread of its own, until it is destroyed.
 class Listener {
  public:
   /// Throws InputError if the address cannot be bound.
   explicit Listener(const Intake& intake);
   ~Listener();
 
-  int port() const;
+  /// "port 11112, TLS port 2762".
+  std::string ports() const;
 
  private:
   class Server;

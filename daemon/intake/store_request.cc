@@ -91,7 +91,8 @@ OFCondition write_file_header(DcmOutputStream& stream, const T_DIMSE_C_StoreRQ& 
 }  // namespace
 
 OFCondition answer_store_request(T_ASC_Association& association, T_ASC_PresentationContextID context,
-                                 const T_DIMSE_C_StoreRQ& request, const Source& source, const Intake& intake) {
+                                 const T_DIMSE_C_StoreRQ& request, const Source& source, const Intake& intake,
+                                 int idle_seconds) {
   T_ASC_PresentationContext accepted{};
   OFCondition status = ASC_findAcceptedPresentationContext(association.params, context, &accepted);
   if (status.bad()) return status;
@@ -102,8 +103,8 @@ OFCondition answer_store_request(T_ASC_Association& association, T_ASC_Presentat
   T_ASC_PresentationContextID data_context = 0;
   status = write_file_header(stream, request, accepted.acceptedTransferSyntax);
   if (status.good()) {
-    status = DIMSE_receiveDataSetInFile(&association, DIMSE_NONBLOCKING, int(intake.config.dicom.idle.count()),
-                                        &data_context, &stream, nullptr, nullptr);
+    status = DIMSE_receiveDataSetInFile(&association, DIMSE_NONBLOCKING, idle_seconds, &data_context, &stream, nullptr,
+                                        nullptr);
   }
   if (status.bad()) return status;
   if (data_context != context) return DIMSE_NOVALIDPRESENTATIONCONTEXTID;

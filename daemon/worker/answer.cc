@@ -9,6 +9,8 @@
 #include "daemon/worker/describe.h"
 #include "daemon/worker/errand.h"
 #include "model/serial.h"
+#include "storage/object_files.h"
+#include "volume/error.h"
 
 namespace epidwatch {
 namespace {
@@ -16,13 +18,45 @@ namespace {
 /// Freed volumes stay with the process up to this size, so that the next job does not fault their pages in again.
 constexpr int kept_bytes = 32 << 20;
 
-std::string answer(const Message& request, Device device, bool keep_views, Comparer& comparer) {
-  if (request.kind == MessageKind::describe) return to_json_text(describe_file(request.text));
+void make_readable(Comparison& comparison, PlainFiles& files) {
+  for (auto* terms : {&comparison.planned, &comparison.delivered}) {
+    for (DoseTerm& term : *terms) files.resolve(term.file);
+  }
+  files.resolve(comparison.structure_set);
+  if (!comparison.imaging) return;
+  Imaging& imaging = *comparison.imaging;
+  files.resolve(imaging.plan);
+  files.resolve(imaging.planning_ct);
+  files.resolve(imaging.day_ct);
+  for (ImagedBeam& beam : imaging.beams) files.resolve(beam.images);
+}
+
+void make_readable(Errand& errand, PlainFiles& files) {
+  files.resolve(errand.plan);
+  files.resolve(errand.ct);
+  for (auto& [key, comparison] : errand.fractions) {
+    // A kept view stands in for the images and scans, which are most of a course's bytes.
+    const bool is_kept = errand.kind != Errand::Kind::fraction_view && comparison.imaging &&
+                         std::filesystem::exists(kept_view_file(key));
+    if (is_kept) comparison.imaging.emplace();
+    make_readable(comparison, files);
+  }
+}
+
+std::string answer(Message request, Device device, bool keep_views, Comparer& comparer) {
+  PlainFiles files;
+  if (request.kind == MessageKind::describe) {
+    files.resolve(request.text);
+    return to_json_text(describe_file(request.text));
+  }
   if (request.kind == MessageKind::errand) {
-    run_errand(from_json_text<Errand>(request.text), comparer);
+    auto errand = from_json_text<Errand>(request.text);
+    make_readable(errand, files);
+    run_errand(errand, comparer);
     return {};
   }
-  const auto [key, comparison] = from_json_text<KeyedComparison>(request.text);
+  auto [key, comparison] = from_json_text<KeyedComparison>(request.text);
+  make_readable(comparison, files);
   View view;
   const Outcome outcome =
       comparer.compare(comparison, request.kind == MessageKind::compare_on_cpu ? Device::cpu : device,
@@ -43,6 +77,8 @@ void answer_requests(Device device, bool keep_views) {
   while (const auto request = receive_message(worker_descriptor, [] { return true; })) {
     try {
       send_message(worker_descriptor, {MessageKind::answer, answer(*request, device, keep_views, comparer)});
+    } catch (const InputError& error) {
+      send_message(worker_descriptor, {MessageKind::refusal, error.what()});
     } catch (const std::exception& fault) {
       send_message(worker_descriptor, {MessageKind::fault, fault.what()});
     }

@@ -15,6 +15,7 @@ enum class MessageKind : char {
   compare_on_cpu = 'p',
   errand = 'e',
   answer = 'a',
+  refusal = 'r',
   fault = 'f'
 };
 

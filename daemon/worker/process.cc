@@ -11,13 +11,9 @@
 #include <cstring>
 
 #include "model/serial.h"
+#include "volume/error.h"
 
 namespace epidwatch {
-namespace {
-
-constexpr std::chrono::seconds describe_limit{60}, compare_limit{900};
-
-}  // namespace
 
 WorkerProcess::WorkerProcess(std::filesystem::path folder, std::vector<std::string> arguments,
                              std::function<bool()> keep_waiting)
@@ -69,6 +65,7 @@ std::string WorkerProcess::call(const Message& request, std::chrono::seconds lim
   if (send_message(socket_.get(), request))
     reply = receive_message(socket_.get(), [&] { return keep_waiting_() && in_time(); });
   if (reply && reply->kind == MessageKind::answer) return std::move(reply->text);
+  if (reply && reply->kind == MessageKind::refusal) throw InputError(reply->text);
 
   const std::string how = end();
   if (!keep_waiting_()) throw WorkAbandoned();
@@ -77,13 +74,13 @@ std::string WorkerProcess::call(const Message& request, std::chrono::seconds lim
                               : fmt::format("the worker gave no answer in {} s", limit.count()));
 }
 
-Facts WorkerProcess::describe(const std::string& file) {
-  return from_json_text<Facts>(call({MessageKind::describe, file}, describe_limit));
+Facts WorkerProcess::describe(const std::string& file, std::chrono::seconds limit) {
+  return from_json_text<Facts>(call({MessageKind::describe, file}, limit));
 }
 
-Outcome WorkerProcess::compare(const KeyedComparison& comparison, bool on_cpu) {
+Outcome WorkerProcess::compare(const KeyedComparison& comparison, bool on_cpu, std::chrono::seconds limit) {
   const MessageKind kind = on_cpu ? MessageKind::compare_on_cpu : MessageKind::compare;
-  return from_json_text<Outcome>(call({kind, to_json_text(comparison)}, compare_limit));
+  return from_json_text<Outcome>(call({kind, to_json_text(comparison)}, limit));
 }
 
 void WorkerProcess::run(const Errand& errand, std::chrono::seconds limit) {

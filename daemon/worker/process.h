@@ -34,14 +34,16 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  Facts describe(const std::string& file);
-  Outcome compare(const KeyedComparison& comparison, bool on_cpu);
+  // Each throws WorkerFault, or InputError if a stored file is gone or an errand's input is of no use.
+  Facts describe(const std::string& file, std::chrono::seconds limit);
+  Outcome compare(const KeyedComparison& comparison, bool on_cpu, std::chrono::seconds limit = std::chrono::hours(1));
   void run(const Errand& errand, std::chrono::seconds limit);
+
+  /// Says how it ended. The next call starts a new one.
+  std::string end();
 
  private:
   void start();
-  /// Says how it ended.
-  std::string end();
   std::string call(const Message& request, std::chrono::seconds limit);
 
   std::filesystem::path folder_;

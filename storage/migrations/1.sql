@@ -11,10 +11,11 @@ CREATE TABLE objects (
   in_air INTEGER,                        -- Of an image, once its transmission is known.
   assignment TEXT,                       -- JSON.
   dismissal TEXT NOT NULL DEFAULT '',
+  form INTEGER NOT NULL DEFAULT 0,       -- Of its file: 0 plain, 1 compressed, 2 removed by retention.
   UNIQUE (file, source)
 );
 CREATE INDEX objects_to_index ON objects (attempts, id) WHERE facts IS NULL;
-CREATE INDEX objects_by_arrival ON objects (received);
+CREATE INDEX objects_by_arrival ON objects (form, received);
 
 -- Objects that a chain of keys joins form a case, which is always matched as a whole.
 CREATE TABLE links (
@@ -41,6 +42,7 @@ CREATE TABLE holds (
   alerted INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX holds_by_kind ON holds (kind);
+CREATE INDEX holds_by_rival ON holds (rival) WHERE rival IS NOT NULL;
 CREATE INDEX holds_to_alert ON holds (batch, alert_due) WHERE alert_due IS NOT NULL;
 
 CREATE TABLE jobs (
@@ -50,9 +52,11 @@ CREATE TABLE jobs (
   due INTEGER,                                 -- Null once it has an outcome.
   attempts INTEGER NOT NULL DEFAULT 0,
   outcome TEXT,                                -- JSON, without DVH curves.
-  measurement TEXT                             -- JSON, whole.
+  measurement TEXT,                            -- JSON, whole.
+  revisit INTEGER                              -- If its outcome is a fault that may pass: when to try again.
 );
 CREATE INDEX jobs_by_due ON jobs (due) WHERE due IS NOT NULL;
+CREATE INDEX jobs_to_revisit ON jobs (revisit) WHERE revisit IS NOT NULL;
 CREATE INDEX jobs_by_object ON jobs (object);
 
 CREATE TABLE fractions (
@@ -83,6 +87,12 @@ CREATE INDEX fractions_by_machine ON fractions (machine, treated, target_diff, p
 CREATE INDEX fractions_by_machine_and_severity ON fractions (machine, severity, treated) WHERE NOT withdrawn;
 CREATE INDEX fractions_open ON fractions (severity, fractions_planned - number, treated) WHERE open;
 
+-- Retention has removed the files of these, so they are never judged again.
+CREATE TABLE sealed_fractions (fraction INTEGER PRIMARY KEY REFERENCES fractions);
+
+-- Its rows exist only within an erasure's transaction, and lift the ban on removing results and sign-offs.
+CREATE TABLE erased_fractions (fraction INTEGER PRIMARY KEY);
+
 CREATE TABLE patients (
   id TEXT PRIMARY KEY,
   name TEXT NOT NULL
@@ -112,7 +122,7 @@ CREATE TABLE results (
 );
 CREATE TRIGGER results_never_change BEFORE UPDATE ON results
 BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
-CREATE TRIGGER results_stay BEFORE DELETE ON results
+CREATE TRIGGER results_stay BEFORE DELETE ON results WHEN old.fraction NOT IN erased_fractions
 BEGIN SELECT RAISE(ABORT, 'results are append-only'); END;
 
 CREATE TABLE alerts (
@@ -128,13 +138,14 @@ CREATE TABLE alerts (
   acknowledged_by TEXT
 );
 CREATE INDEX alerts_by_fraction ON alerts (fraction);
+CREATE INDEX alerts_by_object ON alerts (object) WHERE object IS NOT NULL;
 CREATE INDEX alerts_by_time ON alerts (made);
 CREATE INDEX alerts_to_address ON alerts (id) WHERE addressed IS NULL;
 CREATE INDEX alerts_watched ON alerts (addressed) WHERE watched;
 
 -- One row per recipient, so that one who is refused does not hold up the others.
 CREATE TABLE outbox (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
   alert INTEGER NOT NULL REFERENCES alerts,
   recipient TEXT NOT NULL,
   batch TEXT NOT NULL,  -- Unless it is empty, a recipient's due letters of one batch share a mail.
@@ -143,6 +154,7 @@ CREATE TABLE outbox (
   sent INTEGER,
   error TEXT NOT NULL DEFAULT ''
 );
+CREATE INDEX outbox_by_alert ON outbox (alert);
 CREATE INDEX outbox_by_due ON outbox (due) WHERE due IS NOT NULL;
 
 CREATE TABLE accounts (
@@ -172,7 +184,7 @@ CREATE TABLE sign_offs (
 CREATE INDEX sign_offs_by_fraction ON sign_offs (fraction);
 CREATE TRIGGER sign_offs_never_change BEFORE UPDATE ON sign_offs
 BEGIN SELECT RAISE(ABORT, 'sign-offs are append-only'); END;
-CREATE TRIGGER sign_offs_stay BEFORE DELETE ON sign_offs
+CREATE TRIGGER sign_offs_stay BEFORE DELETE ON sign_offs WHEN old.fraction NOT IN erased_fractions
 BEGIN SELECT RAISE(ABORT, 'sign-offs are append-only'); END;
 
 CREATE TABLE audit (
@@ -194,3 +206,5 @@ CREATE TABLE settings (
   name TEXT PRIMARY KEY,
   value TEXT NOT NULL
 ) WITHOUT ROWID;
+-- It tells this data folder's backups from another's.
+INSERT INTO settings VALUES ('identity', lower(hex(randomblob(16))));

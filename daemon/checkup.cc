@@ -1,0 +1,180 @@
+#include "daemon/checkup.h"
+
+#include <curl/curl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+
+#include "daemon/alerts/status.h"
+#include "daemon/intake/inbox.h"
+#include "daemon/intake/listener.h"
+#include "daemon/setup.h"
+#include "model/text.h"
+#include "storage/backup.h"
+#include "storage/staff.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::days expiry_notice{30};
+constexpr long mail_seconds = 15;
+
+struct Found {
+  Health health;
+  std::string detail;
+};
+
+fs::path nearest_existing(const fs::path& folder) {
+  fs::path existing = fs::absolute(folder);
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  return existing;
+}
+
+void expect_access(const fs::path& folder) {
+  if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0) {
+    refuse("{}: {}; the service's user must be able to list and change it", folder.string(),
+           std::generic_category().message(errno));
+  }
+}
+
+Found examine_port(const std::string& address, int port, bool is_served) {
+  const std::string obstacle = listening_obstacle(address, port), place = fmt::format("{} port {}", address, port);
+  if (obstacle.empty() && is_served && port != 0)
+    return {Health::warning, place + " is free although the daemon runs, so that listens elsewhere"};
+  if (obstacle.empty()) return {Health::ok, place + " is free"};
+  if (is_served && obstacle == std::generic_category().message(EADDRINUSE))
+    return {Health::ok, place + " is in use, and the daemon is running"};
+  return {Health::fault, place + ": " + obstacle};
+}
+
+Found examine_gpu(Device device) {
+  if (device == Device::cpu) return {Health::ok, "not used, since device is cpu"};
+  if (cuda_obstacle().empty()) return {Health::ok, "CUDA starts"};
+  if (device == Device::cuda) return {Health::fault, "device is cuda, but " + cuda_obstacle()};
+  return {Health::warning, "the CPU is used: " + cuda_obstacle()};
+}
+
+Found examine_data_folder(const fs::path& folder) {
+  const fs::path existing = nearest_existing(folder);
+  expect_access(existing);
+  expect_no_backup(folder);
+  struct statfs system{};
+  checked(statfs(existing.c_str(), &system), existing.string());
+  if (is_network_share(system.f_type)) refuse("{} is on a network share, where the index is not safe", folder.string());
+  if (system.f_type == TMPFS_MAGIC)
+    return {Health::warning, folder.string() + " is in memory, and a reboot empties it"};
+  return {Health::ok, folder.string() + (fs::exists(folder) ? " can be written" : " can be made")};
+}
+
+Found examine_inbox(const InboxSettings& settings, const fs::path& data_folder) {
+  const fs::path folder = inbox_folder(settings, data_folder);
+  if (settings.path.empty() && !fs::exists(folder))
+    return {Health::ok, folder.string() + " is made at the first start"};
+  expect_access(folder);
+  return {Health::ok, folder.string() + " can be listed and emptied"};
+}
+
+Found examine_accounts(Transaction& transaction) {
+  const std::vector<Account> accounts = all_accounts(transaction);
+  const auto physicists = std::ranges::count(accounts, Duty::physicist, &Account::duty);
+  if (physicists == 0) return {Health::warning, "nobody can sign off; add a physicist with 'epidwatch user add'"};
+  return {Health::ok, counted(accounts.size(), "account") + ", of which " + counted(physicists, "physicist")};
+}
+
+Found examine_certificate(const fs::path& file) {
+  const Time expiry = certificate_expiry(file);
+  if (expiry <= now()) return {Health::fault, fmt::format("{} ran out on {}", file.string(), local_date(expiry))};
+  return {expiry < now() + expiry_notice ? Health::warning : Health::ok,
+          fmt::format("{} runs out on {}", file.string(), local_date(expiry))};
+}
+
+/// Greets the server, starts TLS and logs in, as for a letter.
+Found examine_mail(const MailSettings& mail) {
+  if (mail.server.empty()) return {Health::warning, "not configured, so nobody is told of alerts"};
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  CURL* curl = handle.get();
+  const std::string host = mail.server.find(':') == std::string::npos ? mail.server : "[" + mail.server + "]";
+  const std::string url = fmt::format("smtp{}://{}:{}", mail.security == MailSecurity::tls ? "s" : "", host, mail.port);
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, mail_seconds);
+  if (mail.security != MailSecurity::none) curl_easy_setopt(curl, CURLOPT_USE_SSL, long{CURLUSESSL_ALL});
+  if (!mail.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, mail.ca_file.c_str());
+  if (!mail.user.empty()) {
+    const std::string text = file_bytes(mail.password_file);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, mail.user.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, text.substr(0, text.find_first_of("\r\n")).c_str());
+  }
+  const CURLcode status = curl_easy_perform(curl);
+  if (status != CURLE_OK) return {Health::fault, url + ": " + curl_easy_strerror(status)};
+  return {Health::ok, url + (mail.user.empty() ? " answers" : " takes the login")};
+}
+
+}  // namespace
+
+std::vector<Diagnosis> check_up(const fs::path& data_folder, const fs::path& config_file) {
+  std::vector<Diagnosis> found;
+  const auto examine = [&](const std::string& subject, const std::function<Found()>& trial) {
+    try {
+      const auto [health, detail] = trial();
+      found.push_back({subject, health, detail});
+    } catch (const std::exception& fault) {
+      found.push_back({subject, Health::fault, fault.what()});
+    }
+  };
+  std::optional<Config> config;
+  examine("configuration", [&] {
+    config = config_file.empty() ? Config{} : load_config(config_file);
+    return Found{Health::ok, fmt::format("{}, with {}", config_file.empty() ? "the defaults" : config_file.string(),
+                                         counted(load_setup(*config).rules.models.size(), "beam model"))};
+  });
+  examine("data folder", [&] { return examine_data_folder(data_folder); });
+  std::optional<Database> database;
+  examine("index", [&] {
+    if (!fs::exists(data_folder / index_file)) {
+      database.emplace();
+      return Found{Health::ok, "it is made at the first start"};
+    }
+    database.emplace(data_folder, Database::Open::existing);
+    return Found{Health::ok, "it opens; 'epidwatch check' verifies it"};
+  });
+  if (database) {
+    examine("accounts", [&] { return database->look(examine_accounts); });
+    for (const auto& [subject, vital] : {std::pair("disk", &Status::disk), std::pair("queue", &Status::queue)}) {
+      examine(subject, [&, vital = vital] {
+        const Status status = database->look([&](Transaction& transaction) {
+          return read_status(transaction, {}, nearest_existing(data_folder), now());
+        });
+        return Found{(status.*vital).sound ? Health::ok : Health::fault, (status.*vital).state};
+      });
+    }
+  }
+  if (!config) return found;
+
+  const bool is_served = is_being_served(data_folder);
+  const auto port = [&](const char* subject, const std::string& address, int number) {
+    examine(subject, [&] { return examine_port(address, number, is_served); });
+  };
+  const auto certificate = [&](const char* subject, const fs::path& file) {
+    if (!file.empty()) examine(subject, [&] { return examine_certificate(file); });
+  };
+  const auto& tls = config->dicom.tls;
+  if (!tls || !tls->only) port("DICOM port", config->dicom.address, config->dicom.port);
+  if (tls) port("DICOM TLS port", config->dicom.address, tls->port);
+  if (config->review.port) port("pages' port", config->review.address, *config->review.port);
+  examine("inbox", [&] { return examine_inbox(config->inbox, data_folder); });
+  examine("GPU", [&] { return examine_gpu(config->device); });
+  examine("mail", [&] { return examine_mail(config->mail); });
+  if (tls) certificate("DICOM certificate", tls->certificate);
+  if (tls) certificate("DICOM authorities", tls->ca_file);
+  certificate("pages' certificate", config->review.certificate);
+  certificate("mail authorities", config->mail.ca_file);
+  return found;
+}
+
+}  // namespace epidwatch

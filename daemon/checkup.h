@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace epidwatch {
+
+enum class Health { ok, warning, fault };
+
+struct Diagnosis {
+  std::string subject;
+  Health health = Health::ok;
+  std::string detail;
+};
+
+/// Tries all that the service depends on, and changes nothing. `config_file` is empty for the defaults.
+std::vector<Diagnosis> check_up(const std::filesystem::path& data_folder, const std::filesystem::path& config_file);
+
+}  // namespace epidwatch

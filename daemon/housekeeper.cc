@@ -1,0 +1,139 @@
+#include "daemon/housekeeper.h"
+
+#include <algorithm>
+
+#include "daemon/alerts/compose.h"
+#include "model/log.h"
+#include "model/text.h"
+#include "storage/object_files.h"
+#include "storage/objects.h"
+#include "storage/outbox.h"
+#include "storage/staff.h"
+#include "volume/error.h"
+
+namespace epidwatch {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds between_rounds = 1h, while_in_use = 200ms;
+
+}  // namespace
+
+Housekeeper::Housekeeper(Database& database, fs::path folder, std::function<bool()> keep_going)
+    : database_(database), folder_(std::move(folder)), keep_going_(std::move(keep_going)) {}
+
+std::optional<Time> Housekeeper::step(const StorageSettings& settings) {
+  if (!drop_plain_forms()) return now() + while_in_use;
+  if (walk_ == Walk::none) {
+    expand_held_files();
+    if (now() - last_round_ < std::min(between_rounds, settings.compress_after)) return {};
+    walk_ = Walk::remove_compressed;
+  }
+  const auto age = walk_ == Walk::compress ? std::optional(settings.compress_after) : settings.keep_files;
+  const Time before = age ? now() - *age : Time();
+  const FileForm form = walk_ == Walk::remove_compressed ? FileForm::compressed : FileForm::plain;
+  const auto next =
+      database_.look([&](Transaction& transaction) { return next_object(transaction, form, bookmark_, before); });
+  if (!next) {
+    walk_ = Walk(int(walk_) + 1);
+    bookmark_ = {};
+    seen_.clear();
+    last_round_ = now();
+    return walk_ == Walk::none ? std::nullopt : std::optional(now());
+  }
+  if (!seen_.erase(next->object)) {
+    const auto objects = database_.look([&](Transaction& transaction) { return case_of(transaction, next->object); });
+    if (walk_ == Walk::compress) {
+      compress_files(objects, before);
+    } else if (!remove_files(next->object, before)) {
+      return now() + while_in_use;
+    }
+    seen_.insert(objects.begin(), objects.end());
+  }
+  bookmark_ = *next;
+  return now();
+}
+
+bool Housekeeper::remove_files(ObjectId object, Time before) {
+  const auto may_go = [&](Transaction& transaction) {
+    const std::vector<ObjectId> objects = case_of(transaction, object);
+    return is_at_rest(transaction, objects, before) && !needs_attention(transaction, objects);
+  };
+  if (!database_.look(may_go)) return true;
+  const std::optional<Descriptor> owned = try_to_own_files(folder_);
+  if (!owned) return false;
+  const std::vector<std::string> files = database_.change([&](Transaction& transaction) {
+    if (!may_go(transaction)) return std::vector<std::string>();
+    std::vector<std::string> sealed = seal_case(transaction, case_of(transaction, object));
+    add_audit_entry(transaction, {now(),
+                                  {"epidwatch", "retention"},
+                                  "removed old files",
+                                  load_object(transaction, object).value().facts.identity.patient_id,
+                                  counted(sealed.size(), "file")});
+    return sealed;
+  });
+  for (const std::string& file : files) {
+    fs::remove(folder_ / file);
+    fs::remove(folder_ / compressed_name(file));
+  }
+  return true;
+}
+
+void Housekeeper::compress_files(const std::vector<ObjectId>& objects, Time before) {
+  const Descriptor in_use = use_files(folder_);
+  const auto files = database_.look([&](Transaction& transaction) {
+    return is_at_rest(transaction, objects, before) ? files_to_compress(transaction, objects)
+                                                    : std::vector<std::string>();
+  });
+  for (const std::string& file : files) {
+    if (!keep_going_()) return;
+    if (damaged_.contains(file)) continue;
+    if (const std::string damage = damage_of(folder_ / file); !damage.empty()) {
+      report_damage(file, damage);
+      continue;
+    }
+    compress_file(folder_, file);
+    compressed_.push_back(file);
+  }
+}
+
+bool Housekeeper::drop_plain_forms() {
+  if (compressed_.empty()) return true;
+  const std::optional<Descriptor> owned = try_to_own_files(folder_);
+  if (!owned) return false;
+  // An erasure may have taken the file meanwhile, and a sender may then have brought it back.
+  std::erase_if(compressed_, [&](const std::string& file) { return !fs::exists(folder_ / compressed_name(file)); });
+  database_.change([&](Transaction& transaction) {
+    for (const std::string& file : compressed_) set_form(transaction, file, FileForm::compressed);
+  });
+  for (const std::string& file : std::exchange(compressed_, {})) fs::remove(folder_ / file);
+  return true;
+}
+
+void Housekeeper::expand_held_files() {
+  const Descriptor in_use = use_files(folder_);
+  for (const std::string& file : database_.look(compressed_files_that_are_held)) {
+    if (damaged_.contains(file)) continue;
+    if (const std::string damage = damage_of(folder_ / compressed_name(file)); !damage.empty()) {
+      report_damage(file, damage);
+      continue;
+    }
+    expand_file(folder_, file);
+    database_.change([&](Transaction& transaction) { set_form(transaction, file, FileForm::plain); });
+  }
+}
+
+void Housekeeper::report_damage(const std::string& file, const std::string& cause) {
+  const std::string detail = fmt::format("{}: {}. 'epidwatch check' lists all such files.", file, cause);
+  log_error(detail);
+  if (damaged_.empty()) {
+    database_.change([&](Transaction& transaction) {
+      add_alert(transaction, fault_alert("a stored file is damaged", detail), now());
+    });
+  }
+  damaged_.insert(file);
+}
+
+}  // namespace epidwatch

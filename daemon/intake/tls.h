@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "config/config.h"
+#include "model/time.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace epidwatch {
+
+/// The server's side of DICOM TLS: version 1.2 or later, forward secrecy, and a certificate from every peer.
+class TlsContext {
+ public:
+  /// Throws InputError for files that cannot be used.
+  explicit TlsContext(const DicomTls& settings);
+
+  /// The caller owns it.
+  ssl_st* new_session(int socket) const;
+
+ private:
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+/// When the first of the certificates in a PEM file runs out. Throws InputError if it holds none.
+Time certificate_expiry(const std::filesystem::path& file);
+
+}  // namespace epidwatch

@@ -1,0 +1,63 @@
+#include "daemon/setup.h"
+
+#include <tuple>
+
+#include "daemon/alerts/smtp.h"
+#include "daemon/pipeline.h"
+#include "daemon/review/site/http.h"
+#include "model/digest.h"
+#include "model/text.h"
+
+namespace epidwatch {
+namespace {
+
+auto tls_ports(const Config& config) {
+  const auto& tls = config.dicom.tls;
+  return tls ? std::optional(std::pair(tls->port, tls->only)) : std::nullopt;
+}
+
+auto site_place(const Config& config) {
+  const ReviewSettings& review = config.review;
+  return std::tuple(review.address, review.port, review.url, review.certificate.empty());
+}
+
+}  // namespace
+
+Setup load_setup(const Config& config) {
+  Setup setup{{config}, make_rules(config)};
+  if (config.dicom.tls) setup.tls.emplace(*config.dicom.tls);
+  if (!config.mail.server.empty()) const SmtpClient reads_password(config.mail, [] { return true; });
+  if (const ReviewSettings& review = config.review; !review.certificate.empty()) {
+    const HttpServer tries_certificate({.port = 0, .certificate = review.certificate, .key = review.key},
+                                       [](const Request&) { return Response{.status = 503}; });
+    setup.site_certificate = digest_of(file_bytes(review.certificate) + file_bytes(review.key));
+  }
+  return setup;
+}
+
+std::vector<std::string> keep_until_restart(Config& wanted, const Config& as_started, const Config& running) {
+  std::vector<std::string> changed;
+  const auto keep = [&](const char* key, auto value_in) {
+    if (value_in(wanted) != value_in(as_started)) changed.emplace_back(key);
+    value_in(wanted) = value_in(running);
+  };
+  keep("device", [](auto& config) -> auto& { return config.device; });
+  keep("threads", [](auto& config) -> auto& { return config.threads; });
+  keep("worker.read_seconds", [](auto& config) -> auto& { return config.worker.read; });
+  keep("worker.compute_seconds", [](auto& config) -> auto& { return config.worker.compute; });
+  keep("inbox.path", [](auto& config) -> auto& { return config.inbox.path; });
+  keep("dicom.address", [](auto& config) -> auto& { return config.dicom.address; });
+  keep("dicom.port", [](auto& config) -> auto& { return config.dicom.port; });
+  if (tls_ports(wanted) != tls_ports(as_started)) {
+    changed.emplace_back("dicom.tls");
+    wanted.dicom.tls = running.dicom.tls;
+  }
+  if (site_place(wanted) != site_place(as_started)) {
+    changed.emplace_back("review");
+    wanted.review = running.review;
+  }
+  wanted.review.port = running.review.port;
+  return changed;
+}
+
+}  // namespace epidwatch

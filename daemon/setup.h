@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/course/match.h"
+#include "daemon/intake/intake.h"
+
+namespace epidwatch {
+
+/// A configuration together with all the files that it names, loaded and found usable.
+struct Setup : Reception {
+  Rules rules;
+  std::string site_certificate;  ///< A digest of the pages' certificate and key, to tell when they change.
+};
+
+/// Throws InputError.
+Setup load_setup(const Config& config);
+
+/// Gives `wanted` the `running` values of what only a restart can change. `as_started` is what the file said when the
+/// service started, before the command line had its say. Returns the keys that the file has changed since.
+std::vector<std::string> keep_until_restart(Config& wanted, const Config& as_started, const Config& running);
+
+}  // namespace epidwatch

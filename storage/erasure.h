@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "model/facts.h"
+#include "model/staff.h"
+#include "storage/database.h"
+
+namespace epidwatch {
+
+/// All that is stored of one patient.
+struct PatientData {
+  std::string patient_id, patient_name;
+  std::vector<ObjectId> objects;
+  std::vector<std::int64_t> fractions;
+  std::vector<ObjectId> linked;  ///< Objects that are linked to the patient's, and are or may be somebody else's.
+
+  bool empty() const { return objects.empty() && fractions.empty(); }
+};
+
+/// An object is the patient's if it bears the ID, unless a person gave it to another patient's fraction. One that bears
+/// no ID is if it is in one of the patient's fractions, or if its case has no other patient.
+PatientData find_patient_data(Transaction& transaction, const std::string& patient_id);
+
+/// Removes the patient's rows and files, and leaves an entry in the audit log. The daemon may be running. Throws
+/// InputError while some object is still unread, since that could be the patient's.
+PatientData erase_patient(Database& database, const std::filesystem::path& folder, const std::string& patient_id,
+                          const Actor& actor, const std::string& reason);
+
+/// If an erasure was cut short after its rows were removed, removes the rest. Returns whether one was.
+bool finish_erasure(Database& database, const std::filesystem::path& folder);
+
+}  // namespace epidwatch

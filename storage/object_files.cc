@@ -1,0 +1,166 @@
+#include "storage/object_files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <zstd.h>
+
+#include <fstream>
+#include <functional>
+#include <memory>
+
+#include "model/digest.h"
+#include "volume/error.h"
+#include "volume/output_file.h"
+
+namespace epidwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Sink = std::function<void(std::string_view)>;
+
+constexpr std::size_t piece_bytes = 256 << 10;
+constexpr int compression_level = 6;
+
+/// `verify` has no store, and so nothing to lock.
+std::optional<Descriptor> lock_files(const fs::path& folder, int how) {
+  Descriptor lock(open((folder / "objects").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock.get() < 0 && errno == ENOENT) return lock;
+  const int status = TEMP_FAILURE_RETRY(flock(checked(lock.get(), "opening the stored files"), how));
+  if (status != 0 && errno == EWOULDBLOCK) return {};
+  checked(status, "locking the stored files");
+  return lock;
+}
+
+void read_pieces(const fs::path& file, const Sink& sink) {
+  const Descriptor input(checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), "it cannot be opened"));
+  std::string piece(piece_bytes, '\0');
+  while (const auto count =
+             checked(TEMP_FAILURE_RETRY(read(input.get(), piece.data(), piece.size())), "it cannot be read")) {
+    sink({piece.data(), std::size_t(count)});
+  }
+}
+
+std::size_t zstd_checked(std::size_t status) {
+  if (ZSTD_isError(status)) refuse("it is damaged ({})", ZSTD_getErrorName(status));
+  return status;
+}
+
+void read_expanded(const fs::path& file, const Sink& sink) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  std::string plain(piece_bytes, '\0');
+  read_pieces(file, [&](std::string_view piece) {
+    // The last byte of a frame is not taken until all its content has been given.
+    for (ZSTD_inBuffer input{piece.data(), piece.size(), 0}; input.pos < input.size;) {
+      ZSTD_outBuffer output{plain.data(), plain.size(), 0};
+      zstd_checked(ZSTD_decompressStream(context.get(), &output, &input));
+      sink({plain.data(), output.pos});
+    }
+  });
+}
+
+/// Gives the plain content of either form, and then throws InputError unless that has the hash in the file's name.
+void read_checked(const fs::path& file, const Sink& sink) {
+  Digest digest;
+  (file.extension() == ".zst" ? read_expanded : read_pieces)(file, [&](std::string_view piece) {
+    digest.add_values(std::span(piece));
+    sink(piece);
+  });
+  if (digest.finish() + ".dcm" != plain_name(file.filename())) refuse("it is damaged (its hash has changed)");
+}
+
+}  // namespace
+
+void sync_path(const fs::path& path) {
+  const Descriptor opened(checked(open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string()));
+  checked(fsync(opened.get()), "syncing " + path.string());
+}
+
+Descriptor use_files(const fs::path& folder) { return lock_files(folder, LOCK_SH).value(); }
+
+Descriptor own_files(const fs::path& folder) { return lock_files(folder, LOCK_EX).value(); }
+
+std::optional<Descriptor> try_to_own_files(const fs::path& folder) { return lock_files(folder, LOCK_EX | LOCK_NB); }
+
+std::string plain_name(const std::string& file) {
+  return file.ends_with(".zst") ? fs::path(file).replace_extension().string() : file;
+}
+
+std::string damage_of(const fs::path& file) {
+  try {
+    read_checked(file, [](std::string_view) {});
+    return {};
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+void compress_file(const fs::path& folder, const std::string& file) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  const fs::path target = folder / compressed_name(file);
+  OutputFile written(target, 0600);
+  std::string packed(piece_bytes, '\0');
+  const auto add = [&](std::string_view piece, ZSTD_EndDirective directive) {
+    ZSTD_inBuffer input{piece.data(), piece.size(), 0};
+    for (bool more = true; more;) {
+      ZSTD_outBuffer output{packed.data(), packed.size(), 0};
+      const std::size_t unwritten = zstd_checked(ZSTD_compressStream2(context.get(), &output, &input, directive));
+      written.write({packed.data(), output.pos});
+      more = directive == ZSTD_e_end ? unwritten > 0 : input.pos < input.size;
+    }
+  };
+  read_checked(folder / file, [&](std::string_view piece) { add(piece, ZSTD_e_continue); });
+  add({}, ZSTD_e_end);
+  written.commit();
+  read_checked(target, [](std::string_view) {});
+}
+
+void expand_file(const fs::path& folder, const std::string& file) {
+  OutputFile written(folder / file, 0600);
+  read_checked(folder / compressed_name(file), [&](std::string_view piece) { written.write(piece); });
+  written.commit();
+}
+
+std::vector<std::string> files_below(const fs::path& folder, const std::string& subfolder) {
+  std::vector<std::string> files;
+  if (!fs::exists(folder / subfolder)) return files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / subfolder)) {
+    if (!entry.is_directory()) files.push_back(entry.path().lexically_relative(folder));
+  }
+  return files;
+}
+
+PlainFiles::~PlainFiles() {
+  for (const auto& [file, copy] : copies_) unlink(copy.c_str());
+}
+
+void PlainFiles::resolve(std::string& file) {
+  if (!file.starts_with("objects/") || fs::exists(file)) return;
+  const std::string compressed = compressed_name(file);
+  if (!fs::exists(compressed)) {
+    refuse(
+        "the stored file {} is gone: it was removed under storage.keep_files_days, or lost; send the patient's "
+        "data again",
+        file);
+  }
+  const auto [entry, is_new] =
+      copies_.try_emplace(file, fmt::format("cache/{}-{}", getpid(), fs::path(file).filename().string()));
+  file = entry->second;
+  if (!is_new) return;
+  fs::create_directories("cache");
+  std::ofstream copy(file, std::ios::binary);
+  fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
+  about("the stored file " + compressed, [&] {
+    read_checked(compressed, [&](std::string_view piece) { copy.write(piece.data(), std::streamsize(piece.size())); });
+  });
+  copy.close();
+  if (!copy) checked(-1, "expanding a stored file");
+}
+
+void PlainFiles::resolve(std::vector<std::string>& files) {
+  for (std::string& file : files) resolve(file);
+}
+
+}  // namespace epidwatch

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/descriptor.h"
+
+// A stored object's file is `objects/ab/HASH.dcm`, or that name with `.zst` after it. The index and the jobs know
+// only the first name. A `folder` is a data folder.
+
+namespace epidwatch {
+
+/// Of a file or a folder.
+void sync_path(const std::filesystem::path& path);
+
+/// While this is held, no stored file is removed. Any number of threads and processes may hold it.
+Descriptor use_files(const std::filesystem::path& folder);
+/// The right to remove stored files. It waits until nobody uses them.
+Descriptor own_files(const std::filesystem::path& folder);
+std::optional<Descriptor> try_to_own_files(const std::filesystem::path& folder);
+
+inline std::string compressed_name(const std::string& file) { return file + ".zst"; }
+
+/// The plain name of a file in either form.
+std::string plain_name(const std::string& file);
+
+/// Why a file, in the form that it is named in, does not have the content that its name stands for. Empty if it does.
+std::string damage_of(const std::filesystem::path& file);
+
+/// Each adds the other form, synced and checked against the hash. They throw InputError for a damaged file.
+void compress_file(const std::filesystem::path& folder, const std::string& file);
+void expand_file(const std::filesystem::path& folder, const std::string& file);
+
+/// The names of all files below one of the folder's subfolders, from the folder on.
+std::vector<std::string> files_below(const std::filesystem::path& folder, const std::string& subfolder);
+
+/// Lets a process that runs in the data folder read stored objects, whatever their form, for as long as this lasts.
+class PlainFiles {
+ public:
+  PlainFiles() : in_use_(use_files(".")) {}
+
+  PlainFiles(const PlainFiles&) = delete;
+  PlainFiles& operator=(const PlainFiles&) = delete;
+  ~PlainFiles();
+
+  /// Replaces the name of a compressed object by that of a plain copy, which is the same each time in one process.
+  /// Throws InputError if the object is gone or damaged.
+  void resolve(std::string& file);
+  void resolve(std::vector<std::string>& files);
+
+ private:
+  Descriptor in_use_;
+  std::map<std::string, std::string> copies_;
+};
+
+}  // namespace epidwatch

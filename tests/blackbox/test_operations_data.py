@@ -130,7 +130,9 @@ def test_retention_removes_files_and_leaves_verdicts_final(epidwatch, serve, tmp
     sql(daemon.data, "UPDATE objects SET received = received - 40 * 86400000")
     history = daemon.results("--history")
 
-    daemon = serve(storage={"compress_after_days": 0, "keep_files_days": 30}, protocols=[{"name": "tight", "gamma": {"dta_mm": 1}}])
+    daemon = serve(
+        storage={"compress_after_days": 0, "keep_files_days": 30}, protocols=[{"name": "tight", "gamma": {"dta_mm": 1}}]
+    )
     wait_for(lambda: len(stored(daemon.data)) == len(stored(daemon.data, ".zst")) == 4, "A's files to go")
     assert daemon.results("--history") == history
     assert epidwatch.json("check", "--data", daemon.data)["objects"] == 4
@@ -151,7 +153,11 @@ def test_retention_removes_files_and_leaves_verdicts_final(epidwatch, serve, tmp
 
 def test_erasure_leaves_no_trace_and_spares_a_linked_patient(epidwatch, serve, mail, tmp_path):
     gone = Course("GONE-4711", label="GoneLabel", patient_name="Gonename^Greta")
-    kept, daemon, backup = Course("KEPT"), serve(mail=mail.settings(batch_minutes=0), wait_minutes=0.01), tmp_path / "backup"
+    kept, daemon, backup = (
+        Course("KEPT"),
+        serve(mail=mail.settings(batch_minutes=0), wait_minutes=0.01),
+        tmp_path / "backup",
+    )
     nameless, mislinked = gone.delivered(2), kept.delivered(2)
     nameless.PatientID = nameless.PatientName = ""
     mislinked.ReferencedRTPlanSequence = nameless.ReferencedRTPlanSequence

@@ -6,6 +6,7 @@ namespace epidwatch {
 namespace {
 
 constexpr int longest_gap = 50;
+constexpr std::chrono::days longest_break{5};
 
 VerdictCounts counts_in(Query&& query) {
   VerdictCounts counts{};
@@ -65,18 +66,27 @@ std::vector<DoseDifference> dose_differences(Transaction& transaction, const std
 }
 
 std::vector<FractionHeader> skipped_fractions(Transaction& transaction, Time from, Time until) {
-  std::vector<FractionHeader> skipped;
+  // Each row is a gap: the numbers before and after it. The first is before a fraction whose data came in this time.
+  // The second is after the last fraction of an unfinished course, whose silence grew too long in this time.
   Query query(transaction, R"(
-      SELECT patient_id, plan_label, number, measure_first, measure_every,
+      SELECT patient_id, plan_label, measure_first, measure_every, number,
              (SELECT max(number) FROM fractions AS other INDEXED BY fractions_by_patient
               WHERE other.patient_id = one.patient_id AND other.course_uid = one.course_uid AND other.number < one.number
                 AND other.fraction_group = one.fraction_group AND NOT other.withdrawn)
+      FROM fractions AS one WHERE NOT withdrawn AND NOT number_inferred AND id IN (
+        SELECT fraction FROM objects CROSS JOIN members ON object = id WHERE received >= ?1 AND received < ?2)
+      UNION ALL
+      SELECT patient_id, plan_label, measure_first, measure_every, number + 2, number
       FROM fractions AS one INDEXED BY fractions_by_time
-      WHERE NOT withdrawn AND treated >= ? AND treated < ? AND NOT number_inferred)",
-              from, until);
+      WHERE NOT withdrawn AND treated >= ?3 AND treated < ?4 AND number < fractions_planned AND NOT EXISTS (
+        SELECT 1 FROM fractions AS later INDEXED BY fractions_by_patient
+        WHERE later.patient_id = one.patient_id AND later.treated > one.treated AND NOT later.withdrawn))",
+              from, until, from - longest_break, until - longest_break);
+  std::vector<FractionHeader> skipped;
   while (query.next()) {
-    const Schedule schedule{int(query.number(3)), int(query.number(4))};
-    const int next = int(query.number(2));
+    if (query.is_null(5)) continue;  // The course began before the service knew of it.
+    const Schedule schedule{int(query.number(2)), int(query.number(3))};
+    const int next = int(query.number(4));
     for (int number = std::max(int(query.number(5)) + 1, next - longest_gap); number < next; ++number) {
       if (schedule.due(number))
         skipped.push_back({.patient_id = query.text(0), .plan_label = query.text(1), .number = number});

@@ -42,7 +42,8 @@ struct DoseDifference {
 /// The target's median dose difference in each measured fraction of a machine's last `days`, up to `now`, by time.
 std::vector<DoseDifference> dose_differences(Transaction& transaction, const std::string& machine, int days, Time now);
 
-/// The fractions whose numbers were skipped just before one treated in this time, although they were to be measured.
+/// The fractions that were to be measured and that, in this time, turned out to have no data: their number was
+/// skipped, or their course has been silent for five days.
 std::vector<FractionHeader> skipped_fractions(Transaction& transaction, Time from, Time until);
 
 }  // namespace epidwatch

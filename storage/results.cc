@@ -21,7 +21,8 @@ const char* index_for(const ResultFilter& filter) {
 }
 
 std::string conditions_for(const ResultFilter& filter) {
-  std::string text = filter.history ? "true" : "NOT withdrawn";
+  // A fraction that failed stays open even if it is withdrawn.
+  std::string text = filter.history || filter.order == ResultOrder::most_urgent ? "true" : "NOT withdrawn";
   if (filter.fraction) text += " AND id = ?1";
   if (filter.patient_id) text += " AND patient_id = ?2";
   // A search that fits hundreds of patients is too loose to be of use, and would be slow.

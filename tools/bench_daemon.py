@@ -47,10 +47,8 @@ def seconds_to_verdict(daemon: Daemon, files: Sequence[Path]) -> float:
 
 
 def report(what: str, seconds: Sequence[float]) -> None:
-    print(
-        f"{what}: first {seconds[0]:.3f} s; then median {statistics.median(seconds[1:]):.3f} s, longest {max(seconds[1:]):.3f} s",
-        flush=True,
-    )
+    first, *rest = seconds
+    print(f"{what}: first {first:.3f} s; then median {statistics.median(rest):.3f} s, longest {max(rest):.3f} s")
 
 
 def delivered_from(planned: Path, fraction: int, scale: float) -> Dataset:

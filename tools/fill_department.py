@@ -25,28 +25,35 @@ def fill(data: Path, count: int) -> None:
         CREATE INDEX originals_by_place ON originals (place);
         CREATE TEMP TABLE copies AS
           WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < {count}),
-          starts AS MATERIALIZED (SELECT (SELECT max(id) + 1 FROM fractions) AS fraction, (SELECT max(id) + 1 FROM objects) AS object,
-                                         (SELECT count(*) FROM originals) AS originals)
+          starts AS MATERIALIZED (
+            SELECT (SELECT max(id) + 1 FROM fractions) AS fraction, (SELECT max(id) + 1 FROM objects) AS object,
+                   (SELECT count(*) FROM originals) AS originals)
           SELECT n, starts.fraction + n AS id, starts.object + n AS new_object, n % originals AS place,
-                 'P' || (n / {PER_DAY * PER_COURSE} * {PER_DAY} + n % {PER_DAY}) AS patient, n / {PER_DAY} % {PER_COURSE} + 1 AS nth,
-                 (unixepoch() / 86400 - ({count} - 1 - n) / {PER_DAY} - 1) * {DAY_MS} + 28800000 + n % {PER_DAY} * 90000 AS time
+                 'P' || (n / {PER_DAY * PER_COURSE} * {PER_DAY} + n % {PER_DAY}) AS patient,
+                 n / {PER_DAY} % {PER_COURSE} + 1 AS nth,
+                 (unixepoch() / 86400 - ({count} - 1 - n) / {PER_DAY} - 1) * {DAY_MS}
+                   + 28800000 + n % {PER_DAY} * 90000 AS time
           FROM numbers, starts;
         INSERT INTO objects (id, file, source, origin, received, facts)
           SELECT new_object, 'objects/copy-' || n, source, '', time,
                  json_set(facts, '$.identity.patient_id', patient, '$.identity.sop_uid', '2.25.' || n)
           FROM copies CROSS JOIN originals USING (place) CROSS JOIN objects ON objects.id = originals.object;
-        INSERT INTO links SELECT 'patient ' || patient, new_object FROM copies UNION ALL SELECT 'uid 2.25.' || n, new_object FROM copies;
-        INSERT INTO fractions (id, patient_id, plan_uid, plan_label, course_uid, machine, fraction_group, treated, number,
-                               number_inferred, fractions_planned, measure_first, measure_every, version, severity, target_diff, open)
-          SELECT copies.id, patient, patient, plan_label, patient, 'LINAC-' || (n % {MACHINES} + 1), 1, time, nth, 0, {PER_COURSE}, 1, 1, 1,
-                 severity, target_diff, n % 500 = 0
+        INSERT INTO links
+          SELECT 'patient ' || patient, new_object FROM copies
+          UNION ALL SELECT 'uid 2.25.' || n, new_object FROM copies;
+        INSERT INTO fractions (id, patient_id, plan_uid, plan_label, course_uid, machine, fraction_group, treated,
+                               number, number_inferred, fractions_planned, measure_first, measure_every, version,
+                               severity, target_diff, open)
+          SELECT copies.id, patient, patient, plan_label, patient, 'LINAC-' || (n % {MACHINES} + 1), 1, time,
+                 nth, 0, {PER_COURSE}, 1, 1, 1, severity, target_diff, n % 500 = 0
           FROM copies CROSS JOIN originals USING (place);
         INSERT INTO members SELECT new_object, id FROM copies;
         INSERT INTO results (fraction, version, made, verdict, digest, result, inputs)
           SELECT copies.id, 1, time, verdict, digest, result, inputs
           FROM copies CROSS JOIN originals USING (place)
           CROSS JOIN results ON fraction = originals.id AND results.version = originals.version;
-        INSERT INTO audit (made, user, address, action, patient_id, detail) SELECT time, 'demo', '', 'saw a fraction', patient, '' FROM copies;
+        INSERT INTO audit (made, user, address, action, patient_id, detail)
+          SELECT time, 'demo', '', 'saw a fraction', patient, '' FROM copies;
         INSERT OR IGNORE INTO patients SELECT DISTINCT patient, 'Phantom^' || patient FROM copies;
         INSERT OR IGNORE INTO machines SELECT machine, unixepoch() * 1000 FROM fractions GROUP BY machine;
         COMMIT;

@@ -33,17 +33,19 @@ std::string_view meaning(Verdict verdict) {
 
 /// Only what a machine can do to all its patients is a symptom: the wrong output, leaves out of place, or no data.
 std::string symptom_of(const Result& result) {
-  const std::string verdict(name_of(result.verdict));
+  std::string verdict(name_of(result.verdict));
   if (result.verdict == Verdict::incomplete || result.verdict == Verdict::unverifiable) return verdict;
-  if (!result.cause.empty())
-    return result.cause == "output" || result.cause == "leaves" ? verdict + " " + result.cause : "";
-  const auto target = std::ranges::find_if(result.readings, [](const Reading& reading) {
-    return reading.key == "target_median" && reading.level != Level::within;
-  });
+  if (!result.cause.empty() && result.cause != "output" && result.cause != "leaves") return {};
+  const Reading* largest = nullptr;
+  for (const Reading& reading : result.readings) {
+    const bool telling = reading.key == "target_median" || reading.key == "beam_signal" || reading.key == "leaf_offset";
+    if (telling && reading.level != Level::within && (!largest || std::abs(reading.value) > std::abs(largest->value)))
+      largest = &reading;
+  }
+  if (!largest) return {};
   // Like sizes only, so that a gross error in one patient never waits behind a small one in another.
-  return target == result.readings.end() ? ""
-                                         : fmt::format("{} {} {}", verdict, target->value > 0 ? "hot" : "cold",
-                                                       int(std::log2(std::max(std::abs(target->value) / 5, 1.0))));
+  return fmt::format("{} {} {} {}", verdict, result.cause, largest->value > 0 ? "hot" : "cold",
+                     int(std::log2(std::max(std::abs(largest->value) / 5, 1.0))));
 }
 
 }  // namespace

@@ -46,14 +46,14 @@ std::optional<Drift> find_drift(const std::vector<MachineDay>& days, double limi
   if (telling.size() < run_days) return {};
   const auto run = std::span(telling).last(run_days);
   const std::size_t earlier = telling.size() - run_days;
-  const double baseline = earlier < least_baseline_days
-                              ? 0
-                              : median_of(std::span(telling).first(earlier).last(std::min(earlier, baseline_days)));
+  const double baseline =
+      earlier < least_baseline_days ? 0 : median_of(std::span(telling).first(std::min(earlier, baseline_days)));
   const double side = run.front().median_percent > baseline ? 1 : -1;
   if (std::ranges::any_of(
           run, [&](const MachineDay& day) { return side * (day.median_percent - baseline) < limit_percent; }))
     return {};
-  return Drift{run.front().day, baseline, median_of(run)};
+  const Drift drift{run.front().day, baseline, median_of(run)};
+  return std::abs(drift.recent_percent) > std::abs(baseline) ? std::optional(drift) : std::nullopt;
 }
 
 std::string describe(const Drift& drift, const std::string& machine) {

@@ -10,6 +10,9 @@
 
 namespace epidwatch {
 
+/// How far back a machine is looked at.
+inline constexpr int watched_days = 90;
+
 struct MachineDay {
   Time day;  ///< Its start.
   std::size_t patients = 0;
@@ -26,7 +29,8 @@ struct Drift {
 };
 
 /// Whether the last three days with three or more patients all lie `limit_percent` or more to one side of the
-/// baseline. That is the median of the twenty such days before them, or 0 while there are fewer than five.
+/// baseline, and further from 0 than it, as a repair is no drift. The baseline is the median of the oldest twenty such
+/// days, so that a slow drift cannot carry it along, or 0 while there are fewer than five.
 std::optional<Drift> find_drift(const std::vector<MachineDay>& days, double limit_percent);
 
 std::string describe(const Drift& drift, const std::string& machine);

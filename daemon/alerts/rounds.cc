@@ -14,8 +14,6 @@
 namespace epidwatch {
 namespace {
 
-constexpr int drift_days = 45;
-
 bool has_just_begun(Transaction& transaction, const std::string& condition, bool holds) {
   return exchange_setting(transaction, condition, holds ? "yes" : "").empty() && holds;
 }
@@ -33,7 +31,7 @@ void watch_machine(Transaction& transaction, const Vital& machine, const Machine
               now);
   }
   const auto drift =
-      find_drift(machine_days(dose_differences(transaction, name, drift_days, now)), settings.drift_percent);
+      find_drift(machine_days(dose_differences(transaction, name, watched_days, now)), settings.drift_percent);
   if (has_just_begun(transaction, "drift " + name, drift.has_value())) {
     add_alert(transaction,
               {.topic = Topic::drift,

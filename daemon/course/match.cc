@@ -165,15 +165,16 @@ Fraction assemble(const Pieces& pieces, std::optional<Time> previous, const Cata
   if (!fraction.measured) return fraction;
   account_for_doses(evidence, fraction, holds);
   if (!evidence.images.empty()) {
-    // A whole delivered dose is enough. Images that fall short beside it must not keep the fraction from a verdict.
-    Fraction with_images = fraction;
-    account_for_images(evidence, catalogue, rules, previous, with_images);
+    // A whole delivered dose is enough. Images that fall short beside it must not keep the fraction from a verdict,
+    // but any fault that they do show still counts.
     const bool dose_is_whole = !fraction.checks.empty() && fraction.missing.empty();
-    if (dose_is_whole && (!with_images.missing.empty() || !with_images.obstacles.empty())) {
-      fraction.faults = with_images.faults;
-      fraction.notes.emplace_back("its images were not used: some are missing, or they cannot be reconstructed");
-    } else {
-      fraction = std::move(with_images);
+    const std::size_t obstacles = fraction.obstacles.size();
+    account_for_images(evidence, catalogue, rules, previous, fraction);
+    if (dose_is_whole && (!fraction.missing.empty() || fraction.obstacles.size() > obstacles)) {
+      fraction.missing.clear();
+      fraction.obstacles.resize(obstacles);
+      fraction.notes.emplace_back(
+          "its images were not used in full: some are missing, or they cannot be reconstructed");
     }
   }
   add_reference(evidence, fraction);

@@ -126,6 +126,12 @@ Assessment assess(const Outcome& outcome, const Protocol& protocol, std::optiona
       add_structure_limit(assessment, limit, *dose, fractions_planned);
     }
   }
+  for (const StructureLimit& limit : protocol.structure_limits) {
+    if (outcome.measurement || outcome.beams.empty()) break;
+    (limit.required ? assessment.obstacles : assessment.notes)
+        .push_back(fmt::format("the limit on {} of '{}' was not applied: there is no 3D dose", limit.metric,
+                               limit.region.name));
+  }
   for (const BeamFigures& beam : outcome.beams) {
     const std::string subject = fmt::format("beam {}", beam.number);
     add(assessment, protocol, Indicator::beam_signal, subject, beam.signal_diff_percent);

@@ -34,6 +34,7 @@ struct Account {
   const Outcome* outcome;
   Assessment assessment;
   Level worst = Level::within;
+  bool partial = false;  ///< Some of the dose is known to be missing from it.
 };
 
 void add_image_grounds(const Outcome& outcome, Grounds& grounds) {
@@ -51,16 +52,17 @@ void add_image_grounds(const Outcome& outcome, Grounds& grounds) {
 Account weigh(const Check& check, const Outcome& outcome, const Fraction& fraction, bool awaits_rest,
               Grounds& grounds) {
   Account account{&check, &outcome, assess(outcome, fraction.protocol, fraction.header.fractions_planned)};
-  const bool partial = check.partial || awaits_rest || std::ranges::any_of(outcome.beams, [](const BeamFigures& beam) {
-                         return beam.off_panel || !beam.gaps.empty();
-                       });
+  account.partial = check.partial || awaits_rest || std::ranges::any_of(outcome.beams, [](const BeamFigures& beam) {
+                      return beam.off_panel || !beam.gaps.empty();
+                    });
   const bool doubtful = std::ranges::any_of(outcome.beams, &BeamFigures::beyond_ct);
   if (!outcome.failure.empty()) append(grounds.obstacles, {outcome.failure});
   if (outcome.failure.empty() && account.assessment.findings.empty())
     append(grounds.obstacles, {"nothing could be measured"});
   append(grounds.obstacles, account.assessment.obstacles);
   add_image_grounds(outcome, grounds);
-  if (partial) std::erase_if(account.assessment.findings, [](const Finding& finding) { return !finding.overdose; });
+  if (account.partial)
+    std::erase_if(account.assessment.findings, [](const Finding& finding) { return !finding.overdose; });
   for (const Finding& finding : account.assessment.findings) {
     const Level level = finding.reading.level;
     if (level == Level::within) continue;
@@ -71,7 +73,7 @@ Account weigh(const Check& check, const Outcome& outcome, const Fraction& fracti
   return account;
 }
 
-void report(const Account& account, bool complete, Result& result) {
+void report(const Account& account, Result& result) {
   const Outcome& outcome = *account.outcome;
   for (const Finding& finding : account.assessment.findings) result.readings.push_back(finding.reading);
   append(result.notes, account.assessment.notes);
@@ -80,7 +82,7 @@ void report(const Account& account, bool complete, Result& result) {
   result.job = account.check->key;
   result.device = outcome.device;
   result.software = outcome.software;
-  if (!complete) return;
+  if (account.partial) return;
   result.cause = outcome.cause;
   result.evidence = outcome.evidence;
   result.estimate = outcome.estimate;
@@ -122,12 +124,12 @@ Judgement judge_as_given(const Fraction& fraction, const std::vector<std::option
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     if (!outcomes[i]) continue;
     Account account = weigh(fraction.checks[i], *outcomes[i], fraction, awaits_rest, grounds);
-    const auto rank = [](const Account& of) { return std::pair(of.worst, !of.check->partial); };
+    const auto rank = [](const Account& of) { return std::pair(of.worst, !of.partial); };
     if (!worst || rank(account) > rank(*worst)) worst = std::move(account);
   }
   if (!worst && grounds.obstacles.empty() && grounds.missing.empty())
     grounds.obstacles.emplace_back("nothing could be measured");
-  if (worst) report(*worst, !worst->check->partial && !awaits_rest, result);
+  if (worst) report(*worst, result);
 
   const bool overdue = !grounds.missing.empty() && now >= wait_ends;
   if (!grounds.failures.empty()) {

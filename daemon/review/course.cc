@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "daemon/review/draw/colours.h"
 #include "model/text.h"
@@ -119,17 +120,16 @@ std::vector<Plot> trend_plots(const Phase& phase) {
   std::vector<Plot> plots;
   std::map<std::string, std::size_t> by_title;
   const int last_number = std::max(phase.header().number, phase.header().fractions_planned.value_or(0));
-  for (auto stored = phase.fractions.rbegin(); stored != phase.fractions.rend();
-       ++stored) {  // The latest limits are drawn.
+  for (const StoredResult& stored : std::views::reverse(phase.fractions)) {  // The latest limits are drawn.
     std::map<std::string, const Reading*> worst;
-    for (const Reading& reading : stored->result.readings) {
+    for (const Reading& reading : stored.result.readings) {
       if (by_title.try_emplace(reading.title, plots.size()).second) plots.push_back(empty_trend(reading, last_number));
       const Reading*& kept = worst[reading.title];
       if (!kept || std::pair(reading.level, badness(reading)) > std::pair(kept->level, badness(*kept))) kept = &reading;
     }
     for (const auto& [title, reading] : worst) {
       std::vector<Series>& series = plots[by_title[title]].series;
-      const Spot point{double(stored->header.number), reading->value};
+      const Spot point{double(stored.header.number), reading->value};
       series.front().points.push_back(point);
       if (reading->level != Level::within) series.at(std::size_t(reading->level)).points.push_back(point);
     }

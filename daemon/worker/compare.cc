@@ -1,12 +1,14 @@
 #include "daemon/worker/compare.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "daemon/worker/from_images.h"
 #include "daemon/worker/layers.h"
 #include "dicom/read.h"
 #include "model/serial.h"
 #include "reconstruct/beam_sum.h"
+#include "volume/resample.h"
 
 namespace epidwatch {
 namespace {
@@ -31,7 +33,8 @@ Measurement measure_for_view(const Reference& reference, const Volume& delivered
   Volume gamma;
   Measurement measurement = reference.measure(delivered_gy, device, density, view ? &gamma : nullptr);
   if (view) {
-    view->layers.push_back(upright_layer("delivered", delivered_gy));
+    view->layers.push_back(
+        upright_layer("delivered", resample(delivered_gy, gamma.grid, std::numeric_limits<float>::quiet_NaN())));
     view->layers.push_back(upright_layer("gamma", gamma));
   }
   return measurement;

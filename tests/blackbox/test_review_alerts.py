@@ -1,6 +1,7 @@
 """Who is mailed what, and when."""
 
 import json
+import re
 import sqlite3
 import time
 from datetime import datetime, timedelta
@@ -78,7 +79,7 @@ def test_only_what_nobody_acknowledged_is_escalated(serve, mail, tmp_path):
     seen, signed, _ = daemon.wait_for_verdicts("fail", "fail", "fail")
     client = Client(daemon.url)
     client.log_in("physics", daemon.add_user("physics", "physicist"))
-    assert client.post(f"/fraction/{seen['id']}/acknowledge").status == 303
+    assert client.post(f"/fraction/{seen['id']}/acknowledge", version=seen["version"]).status == 303
     assert client.sign_off(signed, "Linac output", "Known").status == 303
     wait_for(
         lambda: len(mail.messages) == 3 and "epidwatch_mail_unsent 0\n" in client.get("/metrics").text, "the mails"
@@ -118,7 +119,9 @@ def test_drift_silence_and_skipped_fractions_are_reported(serve, mail, tmp_path)
     assert "QUIET: STEADY" in quiet["Subject"]
     assert "Daily summary: 19 fractions, 0 open" in summary["Subject"]
     assert "STEADY: last data 5 days ago" in text_of(summary)
-    assert "no data came\n  - patient STEADY2, plan Pelvis, fraction 4\n" in text_of(summary)
+    skipped = re.findall(r"- patient (\w+), plan Pelvis, fraction (\d)", text_of(summary))
+    # STEADY2 skipped its fourth, and the others' courses fell silent before it.
+    assert sorted(skipped) == [(f"{machine}{patient}", "4") for machine in ("DRIFTS", "STEADY") for patient in range(3)]
 
 
 def test_mail_test_names_each_recipient_that_fails(epidwatch, start_mail, tmp_path):

@@ -36,7 +36,8 @@ def test_a_physicist_goes_from_the_mail_to_a_signed_report(serve, mail, running,
 
     # It opens at the worst cluster, and reads out the doses there.
     shown = readout(browser)
-    assert shown.startswith("(16.0, -12.0, 8.0) mm") and "PTV" in shown and "40 HU" in shown
+    assert shown.startswith("(16.0, -12.0, 8.0) mm") and "PTV" in shown
+    assert abs(int(re.findall(r"(\d+) HU", shown)[0]) - 40) <= 4  # The CT is shown in steps of up to 8.
     planned, delivered = map(float, re.findall(r"(?:planned|delivered) ([\d.]+)", shown))
     voxel = list(Z_MM).index(8), list(Y_MM).index(-12), list(X_MM).index(16)
     assert (planned, delivered) == pytest.approx((gy[voxel] - 1, gy[voxel]), abs=0.002)

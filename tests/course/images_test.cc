@@ -39,6 +39,8 @@ TEST(Images, MakeFractions) {
       {"a frame of its own", with({two | in_frame("x")}), "1 incomplete, held"},
       {"as its source has", with({two | in_frame("x") | from({.own_image_frames = true})}), "1 pass"},
       {"a whole dose is enough", with({session(1)}), "1 pass", "images were not used"},
+      {"nor does it hide a short beam", planning() + Stored{image(1, day(1), {}, 50), session(1)}, "1 warn",
+       "50.0 of 100.0 MU"},
       {"good images hide no bad dose", with({two, session(1, 2.2)}), "1 fail"},
   });
 }

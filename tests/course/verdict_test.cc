@@ -18,6 +18,27 @@ Result judged(const Outcome& outcome, const Fraction& fraction = measured()) {
   return judge(fraction, {outcome}, arrival, 2h).result;
 }
 
+TEST(Verdict, ADoseThatIsKnownToBePartialGivesNoFigures) {
+  Outcome outcome = outcome_with(-20);
+  outcome.beams = {{.number = 1, .pass_rate_percent = 100, .off_panel = true}};
+  const Result result = judged(outcome);
+  EXPECT_EQ(result.verdict, unverifiable);
+  EXPECT_FALSE(result.pass_rate || result.target_diff_percent);
+}
+
+TEST(Verdict, ImagesAloneMeetTheirOwnLimitsButNoRequiredStructureLimit) {
+  Outcome outcome{.beams = {{.number = 1, .pass_rate_percent = 100, .area_off_percent = 10}}};
+  EXPECT_EQ(judged(outcome).verdict, pass);
+  Fraction guarded = measured();
+  guarded.protocol.structure_limits = {{.metric = "Dmax", .required = true}};
+  EXPECT_EQ(judged(outcome, guarded).verdict, unverifiable);
+  outcome.estimate.leaf_offset_mm = -2.1;
+  EXPECT_EQ(judged(outcome).verdict, warn);
+  outcome.estimate = {};
+  outcome.beams[0].area_off_percent = 10.1;
+  EXPECT_EQ(judged(outcome).verdict, warn);
+}
+
 TEST(Verdict, EachIndicatorHasItsLevels) {
   struct Row {
     std::function<double&(Outcome&)> figure;

@@ -95,8 +95,10 @@ Response fraction_page(Visit& visit) {
   visit.database.look([&](Transaction& transaction) {
     const std::vector<SignOff> sign_offs = sign_offs_of(transaction, stored.fraction);
     values["review"] = review_values(stored, sign_offs, acknowledged_by(transaction, stored.fraction));
-    values["history"] = table_values(
-        history_table(find_results(transaction, {.fraction = stored.fraction, .history = true}), sign_offs));
+    const std::vector<StoredResult> versions =
+        find_results(transaction, {.fraction = stored.fraction, .history = true});
+    values["history"] = table_values(history_table(versions, sign_offs));
+    values["latest"] = stored.version == versions.back().version;
     values["next_open"] = stored.open ? "" : next_open_page(transaction);
     if (const auto measurement = measurement_of(transaction, result.job);
         measurement && !measurement->structures.empty()) {
@@ -137,7 +139,11 @@ Response sign_off(Visit& visit) {
 }
 
 Response acknowledge(Visit& visit) {
-  const FractionId fraction = fraction_of(visit).fraction;
+  const StoredResult stored = fraction_of(visit);
+  const FractionId fraction = stored.fraction;
+  if (stored.version != number_in(visit.request.form, "version", 0)) {
+    throw HttpError(409, "New data changed this result while you were looking at it. Open the fraction again.");
+  }
   visit.database.change([&](Transaction& transaction) {
     acknowledge_alerts(transaction, fraction, visit.account.name);
     add_audit_entry(transaction, visit.deed("acknowledged an alert", fmt::format("fraction {}", fraction)));

@@ -15,11 +15,14 @@
 namespace epidwatch {
 namespace {
 
-constexpr int most_shown = 500;
+constexpr int most_shown = 1000;
+constexpr std::chrono::minutes one_delivery{15};
 
 /// Slices and frames that are held together for one cause are one entry, and are decided on together.
 bool belong_together(const HeldObject& a, const HeldObject& b) {
-  return a.hold.rival == 0 && b.hold.rival == 0 && (a.kind == "CT slice" || a.kind == "RT Image" || a.kind == "file") &&
+  // Images that name nobody may be of several patients.
+  const bool in_bulk = a.kind == "CT slice" || a.kind == "file" || (a.kind == "RT Image" && !a.patient_id.empty());
+  return in_bulk && a.hold.rival == 0 && b.hold.rival == 0 && abs(a.received - b.received) < one_delivery &&
          std::tie(a.kind, a.patient_id, a.source, a.hold.cause) ==
              std::tie(b.kind, b.patient_id, b.source, b.hold.cause);
 }
@@ -35,8 +38,10 @@ std::string arrival_text(Transaction& transaction, ObjectId id) {
 Response held_page(Visit& visit) {
   const bool all = !visit.request.query["all"].empty();
   Json entries = Json::array();
+  bool cut_short = false;
   visit.database.look([&](Transaction& transaction) {
     const std::vector<HeldObject> held = held_objects(transaction, all, most_shown);
+    cut_short = held.size() == most_shown;
     for (auto object = held.rbegin(); object != held.rend();) {
       const auto end = std::find_if(object + 1, held.rend(),
                                     [&](const HeldObject& other) { return !belong_together(*object, other); });
@@ -54,7 +59,7 @@ Response held_page(Visit& visit) {
       object = end;
     }
   });
-  return render_page(visit, "held", "Held data", {{"entries", entries}, {"all", all}});
+  return render_page(visit, "held", "Held data", {{"entries", entries}, {"all", all}, {"cut_short", cut_short}});
 }
 
 Response assign_page(Visit& visit) {

@@ -11,7 +11,6 @@
 namespace epidwatch {
 namespace {
 
-constexpr int days_shown = 90;
 constexpr std::size_t days_listed = 10;
 
 Plot drift_plot(const std::vector<MachineDay>& days, double limit_percent) {
@@ -61,7 +60,7 @@ Response machines_page(Visit& visit) {
                                     {"chosen", &machine == &shown}});
     }
     values["shown"] = {{"name", shown.name}, {"last_data", ago_text(shown.last_data, now())}};
-    const std::vector<MachineDay> days = machine_days(dose_differences(transaction, shown.name, days_shown, now()));
+    const std::vector<MachineDay> days = machine_days(dose_differences(transaction, shown.name, watched_days, now()));
     if (days.empty()) return;
     values["plot"] = svg_of(drift_plot(days, limit_percent));
     values["days"] = table_values(days_table(days, shown.name));

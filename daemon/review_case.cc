@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "daemon/alerts/compose.h"
 #include "daemon/course/verdict.h"
 #include "model/log.h"
+#include "model/serial.h"
 #include "storage/fractions.h"
 #include "storage/holds.h"
 #include "storage/jobs.h"
@@ -76,22 +78,46 @@ std::string patient_name(const std::vector<StoredObject>& objects, const std::st
   return patient_id.empty() ? "" : name;
 }
 
+/// A machine is commissioned anew because it, or its imager, has changed. So where nothing but the beam models
+/// differs from a finished job, that job stands.
+void keep_first_models(Transaction& transaction, const std::string& job, Fraction& fraction) {
+  for (Check& check : fraction.checks) {
+    if (!check.comparison.imaging || check.key == job) continue;
+    const std::optional<Comparison> done = comparison_of(transaction, job);
+    Comparison same = check.comparison;
+    if (!done || !done->imaging || done->imaging->beams.size() != same.imaging->beams.size()) continue;
+    std::vector<Input> inputs = fraction.inputs;
+    for (std::size_t i = 0; i < same.imaging->beams.size(); ++i) {
+      const ModelFile& first = done->imaging->beams[i].model;
+      const ModelFile latest = std::exchange(same.imaging->beams[i].model, first);
+      for (Input& input : inputs) {
+        if (input.sop_uid == latest.digest) input = {input.role, first.digest, first.file};
+      }
+    }
+    const std::optional<Outcome> outcome = outcome_of(transaction, job);
+    if (to_json_text(same) != to_json_text(*done) || !outcome || !outcome->failure.empty()) continue;
+    check.key = job;
+    fraction.inputs = std::move(inputs);
+  }
+}
+
 class CaseReview {
  public:
   CaseReview(Transaction& transaction, const Rules& rules, Time last_arrival, Time now)
       : transaction_(transaction), rules_(rules), quiet_from_(last_arrival + rules.settle), now_(now) {}
 
-  void update(const Fraction& fraction, const std::optional<KnownFraction>& known) {
+  void update(Fraction fraction, const std::optional<KnownFraction>& known) {
+    if (known) keep_first_models(transaction_, known->job, fraction);
     note_machine_data(transaction_, fraction.header.machine, fraction.last_arrival);
     const std::optional<Result> result = new_result(fraction, known);
     if (!result && !known) return;
     const FractionId id =
         save_fraction(transaction_, known ? std::optional(known->id) : std::nullopt, fraction.header, fraction.members);
     if (!result) return;
-    add_result(transaction_, id, *result, now_);
+    const bool open = add_result(transaction_, id, *result, now_);
     log_info(fmt::format("patient {}, plan {}, fraction {}: {}", fraction.header.patient_id, fraction.header.plan_label,
                          fraction.header.number, name_of(result->verdict)));
-    if (needs_alert(result->verdict, alerted_verdicts(transaction_, id))) {
+    if (open && needs_alert(result->verdict, alerted_verdicts(transaction_, id, true))) {
       add_alert(transaction_, fraction_alert(id, fraction.header, *result), now_);
     }
   }

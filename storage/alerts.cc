@@ -14,9 +14,12 @@ std::vector<StoredAlert> alerts_in(Query&& query) {
 
 }  // namespace
 
-std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction) {
+std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction, bool since_sign_off) {
   std::vector<Verdict> verdicts;
-  Query query(transaction, "SELECT topic FROM alerts WHERE fraction = ? ORDER BY id", fraction);
+  Query query(transaction, R"(
+      SELECT topic FROM alerts WHERE fraction = ?1
+        AND NOT (?2 AND EXISTS (SELECT 1 FROM sign_offs WHERE fraction = ?1 AND made >= alerts.made)) ORDER BY id)",
+              fraction, since_sign_off);
   while (query.next()) verdicts.push_back(query.named<Verdict>(0, verdict_names));
   return verdicts;
 }

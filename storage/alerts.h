@@ -16,7 +16,7 @@ struct StoredAlert {
   Alert alert;
 };
 
-std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction);
+std::vector<Verdict> alerted_verdicts(Transaction& transaction, FractionId fraction, bool since_sign_off = false);
 
 /// Those that have no rows in the outbox yet, the oldest first.
 std::vector<StoredAlert> unaddressed_alerts(Transaction& transaction);

@@ -5,17 +5,46 @@
 #include "storage/sql.h"
 
 namespace epidwatch {
+namespace {
+
+bool opens(Transaction& transaction, FractionId id, Verdict verdict, const std::string& inputs) {
+  Query before(transaction, R"(
+      SELECT open, verdict, inputs != ?2, EXISTS (SELECT 1 FROM sign_offs WHERE fraction = ?1),
+             EXISTS (SELECT 1 FROM results WHERE fraction = ?1 AND verdict IN ('fail', 'warn'))
+      FROM fractions JOIN results ON fraction = id AND results.version = fractions.version WHERE id = ?1)",
+               id, inputs);
+  if (!before.next()) return alerts(verdict);
+  const bool was_open = before.number(0) != 0, has_new_data = before.number(2) != 0;
+  const bool was_signed = before.number(3) != 0, was_out_of_tolerance = before.number(4) != 0;
+  if (was_open) return alerts(verdict) || verdict == Verdict::waiting || was_signed || was_out_of_tolerance;
+  return was_signed ? has_new_data || (alerts(verdict) && verdict < before.named<Verdict>(1, verdict_names))
+                    : alerts(verdict);
+}
+
+/// What a fraction says of its machine. One that was judged in 2D has only its beams' signals.
+std::optional<double> dose_difference_percent(const Result& result) {
+  if (result.target_diff_percent || !result.method.starts_with("2D") ||
+      (result.verdict > Verdict::fail && result.verdict < Verdict::warn))
+    return result.target_diff_percent;
+  double sum = 0, beams = 0;
+  for (const Reading& reading : result.readings) {
+    if (reading.key == "beam_signal") std::tie(sum, beams) = std::pair(sum + reading.value, beams + 1);
+  }
+  return beams > 0 ? std::optional(sum / beams) : std::nullopt;
+}
+
+}  // namespace
 
 std::vector<KnownFraction> fractions_of(Transaction& transaction, const std::vector<ObjectId>& objects) {
   std::vector<KnownFraction> known;
   Query query(transaction, R"(
-      SELECT id, number, verdict, digest, id IN sealed_fractions
+      SELECT id, number, verdict, digest, id IN sealed_fractions, result ->> '$.job'
       FROM fractions JOIN results ON fraction = id AND results.version = fractions.version
       WHERE id IN (SELECT fraction FROM members WHERE object IN (SELECT value FROM json_each(?))) ORDER BY id)",
               objects);
   while (query.next()) {
-    KnownFraction fraction{query.number(0), int(query.number(1)), {}, query.named<Verdict>(2, verdict_names),
-                           query.text(3),   query.number(4) != 0};
+    KnownFraction fraction{query.number(0), int(query.number(1)), {},           query.named<Verdict>(2, verdict_names),
+                           query.text(3),   query.number(4) != 0, query.text(5)};
     Query members(transaction, "SELECT object FROM members WHERE fraction = ? ORDER BY object", fraction.id);
     while (members.next()) fraction.members.push_back(members.number(0));
     known.push_back(std::move(fraction));
@@ -49,20 +78,22 @@ FractionId save_fraction(Transaction& transaction, std::optional<FractionId> id,
 }
 
 void withdraw_fraction(Transaction& transaction, FractionId id) {
-  execute(transaction, "UPDATE fractions SET withdrawn = 1, open = 0 WHERE id = ? AND NOT withdrawn", id);
+  execute(transaction, R"(
+      UPDATE fractions SET withdrawn = 1, open = open AND EXISTS (SELECT 1 FROM results WHERE fraction = id AND verdict = 'fail')
+      WHERE id = ? AND NOT withdrawn)",
+          id);
 }
 
-void add_result(Transaction& transaction, FractionId id, const Result& result, Time made) {
-  execute(transaction, R"(
-      UPDATE fractions SET version = version + 1, severity = ?2, target_diff = ?3,
-        open = ?4 OR EXISTS (SELECT 1 FROM results WHERE fraction = ?1 AND verdict = 'fail')
-                  OR EXISTS (SELECT 1 FROM sign_offs WHERE fraction = ?1)
-      WHERE id = ?1)",
-          id, int(result.verdict), result.target_diff_percent, alerts(result.verdict));
+bool add_result(Transaction& transaction, FractionId id, const Result& result, Time made) {
   Result brief = result;
-  const std::vector<Input> inputs = std::exchange(brief.inputs, {});
+  const std::string inputs = to_json_text(std::exchange(brief.inputs, {}));
+  const bool open = opens(transaction, id, result.verdict, inputs);
+  execute(transaction,
+          "UPDATE fractions SET version = version + 1, severity = ?, target_diff = ?, open = ? WHERE id = ?",
+          int(result.verdict), dose_difference_percent(result), open, id);
   execute(transaction, "INSERT INTO results SELECT id, version, ?, ?, ?, ?, ? FROM fractions WHERE id = ?", made,
-          name_of(result.verdict), result_digest(result), to_json_text(brief), to_json_text(inputs), id);
+          name_of(result.verdict), result_digest(result), to_json_text(brief), inputs, id);
+  return open;
 }
 
 std::string result_digest(const Result& result) { return digest_of(to_json_text(result)); }

@@ -17,6 +17,7 @@ struct KnownFraction {
   Verdict verdict = Verdict::waiting;
   std::string digest;   ///< Of its current result.
   bool sealed = false;  ///< Retention has removed its files, and its result is final.
+  std::string job;      ///< Of its current result.
 };
 
 /// Those that hold any of `objects`, or did when they were withdrawn.
@@ -25,9 +26,11 @@ std::vector<KnownFraction> fractions_of(Transaction& transaction, const std::vec
 /// Without an id it makes a new fraction, which must get a result in the same transaction.
 FractionId save_fraction(Transaction& transaction, std::optional<FractionId> id, const FractionHeader& header,
                          const std::vector<ObjectId>& members);
+/// One that failed stays open until it is signed off.
 void withdraw_fraction(Transaction& transaction, FractionId id);
-/// The fraction is open from then on if the verdict alerts, if it once failed, or if it had been signed off.
-void add_result(Transaction& transaction, FractionId id, const Result& result, Time made);
+/// Returns whether the fraction is now open. It opens when its verdict alerts, and closes by itself only if it never
+/// was `warn` or `fail`. Once it is signed off, only new data or a worse verdict open it again.
+bool add_result(Transaction& transaction, FractionId id, const Result& result, Time made);
 
 std::string result_digest(const Result& result);
 

@@ -48,13 +48,13 @@ void replace_holds(Transaction& transaction, const std::vector<ObjectId>& object
 }
 
 std::vector<HeldObject> held_objects(Transaction& transaction, bool all, int most) {
-  Query query(
-      transaction,
-      fmt::format("{} WHERE object IN (SELECT object FROM holds {} ORDER BY object DESC LIMIT ?) ORDER BY object",
-                  held_rows,
-                  all ? "WHERE kind IN ('refused', 'held') OR (SELECT form FROM objects WHERE id = object) != 2"
-                      : "INDEXED BY holds_by_kind WHERE kind IN ('refused', 'held', 'unused')"),
-      most);
+  Query query(transaction,
+              fmt::format("{} WHERE object IN (SELECT object FROM holds {} ORDER BY kind NOT IN ('refused', 'held'), "
+                          "object DESC LIMIT ?) ORDER BY object",
+                          held_rows,
+                          all ? "WHERE kind IN ('refused', 'held') OR (SELECT form FROM objects WHERE id = object) != 2"
+                              : "INDEXED BY holds_by_kind WHERE kind IN ('refused', 'held', 'unused')"),
+              most);
   return held_in(query);
 }
 

@@ -19,7 +19,8 @@ struct HoldEntry {
 void replace_holds(Transaction& transaction, const std::vector<ObjectId>& objects,
                    const std::vector<HoldEntry>& entries);
 
-/// The latest `most`, in order of arrival. Without `all`, leaves out what is no treatment and what was dismissed.
+/// The latest `most`, taking those that alert first, in order of arrival. Without `all`, leaves out what is no
+/// treatment and what was dismissed.
 std::vector<HeldObject> held_objects(Transaction& transaction, bool all, int most = -1);
 /// Those that are held or refused.
 std::size_t count_held(Transaction& transaction);

@@ -61,8 +61,8 @@ std::optional<Account> use_login(Transaction& transaction, const std::string& to
 }
 
 bool add_sign_off(Transaction& transaction, const SignOff& sign_off) {
-  execute(transaction, "UPDATE fractions SET open = 0 WHERE id = ? AND version = ? AND NOT withdrawn",
-          sign_off.fraction, sign_off.version);
+  execute(transaction, "UPDATE fractions SET open = 0 WHERE id = ? AND version = ?", sign_off.fraction,
+          sign_off.version);
   if (transaction.connection().sqlite.getChanges() == 0) return false;
   execute(transaction, "INSERT INTO sign_offs VALUES (?, ?, ?, ?, ?, ?, ?)", sign_off.fraction, sign_off.version,
           sign_off.user, sign_off.made, sign_off.cause, sign_off.decision, sign_off.comment);

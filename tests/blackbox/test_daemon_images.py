@@ -96,6 +96,19 @@ def test_the_daemon_judges_images_again_on_a_registered_ct_of_the_day(serve, mai
     assert change_percent == pytest.approx(fresh["target_diff_percent"], abs=0.5)
 
 
+def test_a_new_beam_model_leaves_judged_fractions_alone(serve, imager, tmp_path):
+    daemon, course = serve(models=[str(MODEL)]), Course()
+    daemon.store(save(tmp_path / "sent", [*imager.planning(course), *imager.images(course, 1, day(1))]))
+    (before,) = daemon.wait_for_verdicts("pass")
+    daemon.stop()
+    (tmp_path / "new.yaml").write_text(
+        MODEL.read_text().replace("- [0, 1]\n    - [100, 1.05]", "- [0, 1.1]\n    - [100, 1.15]")
+    )
+    daemon = serve(models=[str(tmp_path / "new.yaml")])
+    daemon.store(save(tmp_path / "sent", imager.images(course, 2, day(2))))
+    assert daemon.wait_for_verdicts("pass", "fail")[0] == before
+
+
 # By fraction: the probable cause, or None if the fraction must pass.
 CAUSES = {
     "pelvis-imrt": [None, "output", "anatomy", "set-up", "leaves", "anatomy", "interrupted beam", None],

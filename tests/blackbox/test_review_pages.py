@@ -108,6 +108,7 @@ def test_a_sign_off_is_tied_to_one_version_and_never_makes_a_pass(clinic, tmp_pa
     daemon.store(save(tmp_path / "late", [course.delivered(3, 1.0)]))  # A recalculation.
     wait_for(lambda: daemon.results()[1]["version"] > failed["version"], "a new version")
     assert [daemon.results()[1][key] for key in ("verdict", "open")] == ["fail", True]
+    assert daemon.results()[1]["alerted"] == ["fail", "fail"]
     assert "Reopened" in physicist.get(path).words
     assert physicist.sign_off(failed, "Linac output", "Stale").status == 409
 

@@ -5,6 +5,7 @@
 #include "storage/outbox.h"
 #include "storage/results.h"
 #include "storage/sql.h"
+#include "storage/staff.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 
@@ -40,6 +41,34 @@ TEST(Storage, ResultsAreAppendOnly) {
   withdraw_fraction(transaction, id);
   EXPECT_TRUE(verdicts(transaction, false).empty());
   EXPECT_EQ(verdicts(transaction, true), (std::vector{Verdict::fail, Verdict::pass}));
+}
+
+TEST(Storage, WhatAlertedStaysOpenUntilItIsSignedOff) {
+  using enum Verdict;
+  Database database;
+  Transaction transaction = database.write();
+  FractionId id = 0;
+  const auto open_after = [&](std::initializer_list<Verdict> history) {
+    id = save_fraction(transaction, {}, {}, {});
+    bool open = false;
+    for (const Verdict verdict : history) open = add_result(transaction, id, {.verdict = verdict}, start);
+    return open;
+  };
+  EXPECT_FALSE(open_after({waiting, pass}));
+  EXPECT_FALSE(open_after({incomplete, pass}));
+  EXPECT_TRUE(open_after({incomplete, waiting}));
+  EXPECT_TRUE(open_after({warn, pass}));
+
+  EXPECT_TRUE(open_after({warn}));
+  EXPECT_TRUE(add_sign_off(transaction, {id, 1}));
+  EXPECT_FALSE(add_result(transaction, id, {.verdict = warn, .protocol = "other limits"}, start));
+  EXPECT_TRUE(add_result(transaction, id, {.verdict = fail, .protocol = "tighter limits"}, start));
+  EXPECT_TRUE(add_sign_off(transaction, {id, 3}));
+  EXPECT_TRUE(add_result(transaction, id, {.verdict = fail, .inputs = {{"new data"}}}, start));
+
+  withdraw_fraction(transaction, id);
+  EXPECT_EQ(find_results(transaction, {.order = ResultOrder::most_urgent}).at(0).fraction, id);
+  EXPECT_TRUE(add_sign_off(transaction, {id, 4}));
 }
 
 TEST(Storage, AVerdictAndItsAlertAreKeptTogetherOrNotAtAll) {

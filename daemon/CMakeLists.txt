@@ -8,4 +8,4 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(epidwatch_daemon STATIC ${sources})
 target_link_libraries(epidwatch_daemon PUBLIC epidwatch_course epidwatch_worker epidwatch_review
-                      PRIVATE epidwatch_intake CURL::libcurl PkgConfig::systemd)
+                      PRIVATE epidwatch_intake PkgConfig::systemd)

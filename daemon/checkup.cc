@@ -1,11 +1,11 @@
 #include "daemon/checkup.h"
 
-#include <curl/curl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
 
+#include "daemon/alerts/smtp.h"
 #include "daemon/alerts/status.h"
 #include "daemon/intake/inbox.h"
 #include "daemon/intake/listener.h"
@@ -21,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::days expiry_notice{30};
-constexpr long mail_seconds = 15;
 
 struct Found {
   Health health;
@@ -92,27 +91,12 @@ Found examine_certificate(const fs::path& file) {
           fmt::format("{} runs out on {}", file.string(), local_date(expiry))};
 }
 
-/// Greets the server, starts TLS and logs in, as for a letter.
 Found examine_mail(const MailSettings& mail) {
   if (mail.server.empty()) return {Health::warning, "not configured, so nobody is told of alerts"};
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = handle.get();
-  const std::string host = mail.server.find(':') == std::string::npos ? mail.server : "[" + mail.server + "]";
-  const std::string url = fmt::format("smtp{}://{}:{}", mail.security == MailSecurity::tls ? "s" : "", host, mail.port);
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PROXY, "");
-  curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, mail_seconds);
-  if (mail.security != MailSecurity::none) curl_easy_setopt(curl, CURLOPT_USE_SSL, long{CURLUSESSL_ALL});
-  if (!mail.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, mail.ca_file.c_str());
-  if (!mail.user.empty()) {
-    const std::string text = file_bytes(mail.password_file);
-    curl_easy_setopt(curl, CURLOPT_USERNAME, mail.user.c_str());
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, text.substr(0, text.find_first_of("\r\n")).c_str());
-  }
-  const CURLcode status = curl_easy_perform(curl);
-  if (status != CURLE_OK) return {Health::fault, url + ": " + curl_easy_strerror(status)};
-  return {Health::ok, url + (mail.user.empty() ? " answers" : " takes the login")};
+  const std::string server = fmt::format("{} port {}", mail.server, mail.port);
+  const std::string error = SmtpClient(mail, [] { return true; }).try_login();
+  if (!error.empty()) return {Health::fault, server + ": " + error};
+  return {Health::ok, server + (mail.user.empty() ? " answers" : " takes the login")};
 }
 
 }  // namespace

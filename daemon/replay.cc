@@ -6,6 +6,7 @@
 #include "daemon/pipeline.h"
 #include "storage/fractions.h"
 #include "storage/jobs.h"
+#include "storage/keeping.h"
 #include "storage/objects.h"
 
 namespace epidwatch {
@@ -23,6 +24,7 @@ void replay(const std::filesystem::path& data_folder, const Config& config, cons
     });
   };
   const auto judge_again = [&](const StoredResult& stored) {
+    if (database.look([&](Transaction& transaction) { return is_sealed(transaction, stored.fraction); })) return;
     const ObjectId member =
         database.look([&](Transaction& transaction) { return member_of(transaction, stored.fraction); }).value_or(0);
     if (find_fraction(stored, member) == matching.fractions.end()) {

@@ -53,21 +53,24 @@ std::string Mailer::picture_for(const Letter& letter) const {
 
 std::optional<Time> Mailer::step() {
   const auto letter = database_.change([&](Transaction& transaction) {
+    if (sent_) mark_sent(transaction, *sent_, now());
     address(transaction);
     return first_letter(transaction, now());
   });
+  sent_.reset();
   if (!letter) return {};
   if (letter->alerts.empty()) return letter->posting.due;
 
   const Mail mail = write_mail(*letter, site_url_, picture_for(*letter));
   const std::string error = printable(client_.send(mail));
-  const auto pause = std::min(longest_pause, settings_.first_retry * (1 << std::min(letter->attempts, 16)));
-  database_.change([&](Transaction& transaction) {
-    error.empty() ? mark_sent(transaction, *letter, now()) : mark_unsent(transaction, *letter, error, now() + pause);
-  });
   if (error.empty()) {
+    sent_ = letter;
+    database_.change([&](Transaction& transaction) { mark_sent(transaction, *letter, now()); });
+    sent_.reset();
     log_info(fmt::format("mailed {}: {}", mail.recipient, mail.subject));
   } else {
+    const auto pause = std::min(longest_pause, settings_.first_retry * (1 << std::min(letter->attempts, 16)));
+    database_.change([&](Transaction& transaction) { mark_unsent(transaction, *letter, error, now() + pause); });
     log_error(fmt::format("mail to {} was not sent, and is tried again in {:g} s: {}", mail.recipient,
                           pause.count() / 1e3, error));
   }

@@ -31,6 +31,7 @@ class Mailer {
   std::string site_url_;
   Illustrator illustrator_;
   SmtpClient client_;
+  std::optional<Letter> sent_;  ///< Until that is recorded, which a full disk can prevent, nothing more is sent.
 };
 
 }  // namespace epidwatch

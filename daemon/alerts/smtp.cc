@@ -109,6 +109,23 @@ SmtpClient::SmtpClient(MailSettings settings, std::function<bool()> keep_going)
 
 std::string SmtpClient::send(const Mail& mail) {
   CURL* curl = curl_.get();
+  const List recipients = list_of({"<" + mail.recipient + ">"}), headers = list_of(headers_of(mail, settings_));
+  const auto message = parts_of(mail, curl);
+  curl_easy_setopt(curl, CURLOPT_MAIL_FROM, ("<" + settings_.from + ">").c_str());
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_MIMEPOST, message.get());
+
+  return perform();
+}
+
+std::string SmtpClient::try_login() {
+  curl_easy_setopt(curl_.get(), CURLOPT_CONNECT_ONLY, 1L);
+  return perform();
+}
+
+std::string SmtpClient::perform() {
+  CURL* curl = curl_.get();
   std::array<char, CURL_ERROR_SIZE> error{};
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
   curl_easy_setopt(curl, CURLOPT_URL, url_of(settings_).c_str());
@@ -125,14 +142,6 @@ std::string SmtpClient::send(const Mail& mail) {
     curl_easy_setopt(curl, CURLOPT_USERNAME, settings_.user.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());
   }
-
-  const List recipients = list_of({"<" + mail.recipient + ">"}), headers = list_of(headers_of(mail, settings_));
-  const auto message = parts_of(mail, curl);
-  curl_easy_setopt(curl, CURLOPT_MAIL_FROM, ("<" + settings_.from + ">").c_str());
-  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_MIMEPOST, message.get());
-
   const CURLcode status = curl_easy_perform(curl);
   curl_easy_reset(curl);  // It keeps the connection, and forgets the addresses of this call's variables.
   if (status == CURLE_OK) return {};

@@ -18,7 +18,12 @@ class SmtpClient {
   /// Returns why the server did not take the mail, or an empty string if it did.
   std::string send(const Mail& mail);
 
+  /// Greets the server, starts TLS and logs in, but sends nothing. Returns as send does.
+  std::string try_login();
+
  private:
+  std::string perform();
+
   MailSettings settings_;
   std::string password_;
   std::function<bool()> keep_going_;

@@ -10,9 +10,10 @@ export const FONT = "system-ui, 'Segoe UI', 'Liberation Sans', Arial, sans-serif
 
 // A cleared context that draws in CSS pixels, sharply.
 export function cleared(canvas) {
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const width = Math.round(canvas.clientWidth * devicePixelRatio), height = Math.round(canvas.clientHeight * devicePixelRatio);
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
+  context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }
@@ -26,7 +27,7 @@ function entryOf(map, value) {
 export class Plane {
   // `frame` is the layer that the canvas is fitted to.
   constructor(canvas, cut, frame) {
-    Object.assign(this, { canvas, cut, frame, scratch: document.createElement("canvas") });
+    Object.assign(this, { canvas, cut, frame, scratch: document.createElement("canvas"), kept: document.createElement("canvas") });
   }
 
   begin(through) {
@@ -36,6 +37,16 @@ export class Plane {
     this.context = cleared(canvas);
     this.scale = Math.min(canvas.clientWidth / span(cut.across), canvas.clientHeight / span(cut.down));
     this.centre = [0, 1, 2].map((axis) => frame.position(axis, (frame.size[axis] - 1) / 2));
+  }
+
+  // Runs `draw`, unless its picture of this slice is still there from the last call with the same `key`.
+  drawOnce(key, draw) {
+    const { canvas, context, kept } = this;
+    const whole = [key, this.through[this.cut.normal], canvas.width, canvas.height].join();
+    if (whole === this.key) return context.drawImage(kept, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
+    draw();
+    this.key = whole;
+    Object.assign(kept, { width: canvas.width, height: canvas.height }).getContext("2d").drawImage(canvas, 0, 0);
   }
 
   x(mm) {
@@ -73,11 +84,10 @@ export class Plane {
     const { context, cut, scratch } = this;
     const { values, columns, rows } = this.sample(grid, valueAt);
     const image = new ImageData(columns, rows);
-    values.forEach((value, pixel) => {
-      if (Number.isNaN(value)) return;
-      const entry = entryOf(map, value);
-      for (let part = 0; part < 4; part++) image.data[4 * pixel + part] = map.table[entry + part];
-    });
+    const colours = (map.colours ??= new Uint32Array(Uint8Array.from(map.table).buffer)), pixels = new Uint32Array(image.data.buffer);
+    for (let pixel = 0; pixel < values.length; pixel++) {
+      if (!Number.isNaN(values[pixel])) pixels[pixel] = colours[entryOf(map, values[pixel]) / 4];
+    }
     Object.assign(scratch, { width: columns, height: rows });
     scratch.getContext("2d").putImageData(image, 0, 0);
     const left = this.x(grid.position(cut.across, -0.5)), first = this.y(grid.position(cut.down, -0.5));
@@ -97,6 +107,8 @@ export class Plane {
     const corners = [[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]];
     context.beginPath();
     for (let cell = 0; cell < (rows - 1) * columns - 1; cell++) {
+      const inside = values[cell] > 0;
+      if (values[cell + 1] > 0 === inside && values[cell + columns] > 0 === inside && values[cell + columns + 1] > 0 === inside) continue;
       let crossings = 0;
       for (let side = 0; side < 4; side++) {
         const from = corners[side], to = corners[side + 1];
@@ -124,11 +136,13 @@ export class Plane {
 
   label(caption) {
     const { context, canvas: { clientWidth: width, clientHeight: height } } = this;
-    Object.assign(context, { fillStyle: "#fff", font: `600 12px ${FONT}`, textAlign: "center", shadowColor: "#000", shadowBlur: 3 });
+    context.save();
+    Object.assign(context, { fillStyle: "#fff", font: `600 12px ${FONT}`, textAlign: "center", shadowColor: "#000", shadowOffsetX: 1, shadowOffsetY: 1 });
     const places = [[11, height / 2], [width - 11, height / 2], [width / 2, 15], [width / 2, height - 6]];
     this.cut.sides.forEach((side, i) => context.fillText(side, ...places[i]));
     Object.assign(context, { font: `12px ${FONT}`, textAlign: "left" });
     context.fillText(caption, 6, height - 6);
+    context.restore();
   }
 }
 

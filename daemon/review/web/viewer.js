@@ -26,7 +26,7 @@ function middleOfHighDose(dose) {
 
 class DoseViewer {
   constructor(root, setup, backdrop, view) {
-    Object.assign(this, { root, setup, layer: "difference", contours: true, cluster: 0 });
+    Object.assign(this, { root, setup, layer: "difference", contours: true });
     this.planned = backdrop.find("planned");
     this.ct = backdrop.find("ct");
     this.delivered = view.find("delivered");
@@ -39,7 +39,7 @@ class DoseViewer {
     this.addControls();
     for (const plane of this.planes) this.listenTo(plane);
     this.moveTo(setup.clusters[0]?.at ?? middleOfHighDose(this.planned));
-    new ResizeObserver(() => this.draw()).observe(root);
+    new ResizeObserver(() => this.drawFrame()).observe(root);
   }
 
   listed(layer, index) {
@@ -97,7 +97,7 @@ class DoseViewer {
 
   show(layer) {
     this.layer = layer;
-    this.draw();
+    this.drawFrame();
   }
 
   goToCluster(index) {
@@ -128,23 +128,30 @@ class DoseViewer {
     }[this.layer];
   }
 
-  draw() {
-    const { cursor, ct, planned, setup } = this, [grid, valueAt, map] = this.overlay();
-    for (const plane of this.planes) {
-      plane.begin(cursor);
-      if (ct) plane.paint(ct, (at) => ct.at(at), GREYS);
-      plane.paint(grid, valueAt, map);
-      for (const { layer, colour, box } of this.structures) {
-        if (this.contours && box.checked) plane.outline(layer, colour);
-      }
-      plane.crosshair();
-      plane.label(`${"xyz"[plane.cut.normal]} = ${cursor[plane.cut.normal].toFixed(1)} mm`);
-    }
-    for (const axis of [0, 1, 2]) drawProfile(this.charts[axis], axis, cursor, planned, this.delivered, setup.fractions);
+  // All that does not follow the cursor.
+  drawFrame() {
+    const { planned, setup } = this, map = this.overlay()[2];
     drawHistogram(this.charts[3], this.bins);
     for (const button of this.root.querySelectorAll(".layers button")) button.setAttribute("aria-pressed", button.value === this.layer);
     const maximum = this.layer === "gamma" ? "" : ` (${(planned.most * setup.fractions).toFixed(2)} Gy)`;
     drawScale(this.root.querySelector(".scale"), map, map.title + maximum);
+    this.draw();
+  }
+
+  draw() {
+    const { cursor, ct, planned, setup } = this, [grid, valueAt, map] = this.overlay();
+    const outlined = this.structures.map(({ box }) => this.contours && box.checked);
+    for (const plane of this.planes) {
+      plane.begin(cursor);
+      plane.drawOnce([this.layer, outlined], () => {
+        if (ct) plane.paint(ct, (at) => ct.at(at), GREYS);
+        plane.paint(grid, valueAt, map);
+        this.structures.forEach(({ layer, colour }, i) => outlined[i] && plane.outline(layer, colour));
+        plane.label(`${"xyz"[plane.cut.normal]} = ${cursor[plane.cut.normal].toFixed(1)} mm`);
+      });
+      plane.crosshair();
+    }
+    for (const axis of [0, 1, 2]) drawProfile(this.charts[axis], axis, cursor, planned, this.delivered, setup.fractions);
     this.readOut(cursor);
   }
 

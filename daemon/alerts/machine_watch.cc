@@ -60,7 +60,7 @@ std::string describe(const Drift& drift, const std::string& machine) {
   return fmt::format(
       "Over all its patients, {} has read {:+.1f}% since {}, against a baseline of {:+.1f}%. Check its output and its "
       "imager.",
-      machine, drift.recent_percent, local_date(drift.since), drift.baseline_percent);
+      machine, drift.recent_percent, local_date(drift.since), std::round(10 * drift.baseline_percent) / 10 + 0.0);
 }
 
 std::chrono::milliseconds working_time(Time from, Time until) {

@@ -1,25 +1,18 @@
 #include <algorithm>
 #include <limits>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
 #include "dicom/dose_file.h"
 #include "dicom/read.h"
+#include "model/json_values.h"
 #include "volume/number_text.h"
 
 namespace epidwatch {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 // What a file leaves out is null.
-template <class T>
-Json shown(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json shown(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json shown(const auto& value) { return or_null(value); }
 
 Json shown(Vec3 v) { return std::array{v.x + 0.0, v.y + 0.0, v.z + 0.0}; }
 

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
 #include "daemon/cli/fraction_files.h"
 #include "daemon/cli/progress_line.h"
 #include "dicom/write_dose.h"
+#include "model/json_values.h"
 #include "volume/error.h"
 #include "volume/nrrd.h"
 #include "volume/parallel.h"
 
 namespace epidwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct Options {
   FractionOptions files;
@@ -38,11 +36,6 @@ void refuse_partial_dose(const ImageCheck& check) {
       if (!beam.gaps.empty()) refuse("{} Give all of its images", beam.gaps.front());
     });
   }
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 Json cause_json(const ProbableCause& cause) {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "model/json_values.h"
 #include "model/serial.h"
 #include "model/text.h"
 #include "storage/alerts.h"
@@ -13,15 +12,6 @@
 
 namespace epidwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string csv_text(const std::string& text) {
   std::string cell = trimmed(printable(text)).find_first_of("=+-@") == 0 ? "\"'" : "\"";

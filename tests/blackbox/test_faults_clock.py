@@ -59,8 +59,9 @@ def test_the_wait_for_a_missing_piece_lasts_two_real_hours(serve_at):
     "mails_by",
     [
         {"03-28 23:00+01": 0, "03-29 01:20+01": 0, "03-29 03:35+02": 1, "03-30 00:05+02": 1, "03-30 02:35+02": 2},
+        {"10-24 23:00+02": 0, "10-25 02:35+02": 0, "10-25 02:35+01": 1, "10-26 00:05+01": 1, "10-26 02:35+01": 2},
     ],
-    ids=["skipped hour"],
+    ids=["skipped hour", "repeated hour"],
 )
 def test_the_summary_comes_once_a_day(serve_at, mail, mails_by):
     for moment, least in mails_by.items():

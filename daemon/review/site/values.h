@@ -1,18 +1,16 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "daemon/review/draw/plot.h"
 #include "daemon/review/tables.h"
+#include "model/json_values.h"
 
 // Values for the templates that several pages share.
 
 namespace epidwatch {
-
-using Json = nlohmann::ordered_json;
 
 /// For table.html. False if it has no rows.
 Json table_values(const TextTable& table);

@@ -11,9 +11,9 @@ Pages::Pages(std::filesystem::path folder, const std::shared_ptr<const Setup>& s
 Pages::~Pages() { closing_ = true; }
 
 void Pages::use(const std::shared_ptr<const Setup>& setup) {
+  const auto is_open = [this] { return !closing_; };
   // NOLINTNEXTLINE(modernize-make-shared): an aggregate that cannot be moved.
-  edition_ =
-      std::shared_ptr<Edition>(new Edition{setup, {folder_, setup->config, is_working_, [this] { return !closing_; }}});
+  edition_ = std::shared_ptr<Edition>(new Edition{setup, {folder_, setup->config, is_working_, is_open}});
   if (server_ && certificate_ == setup->site_certificate) return;
   ReviewSettings settings = setup->config.review;
   // If any port would do, it is now the one that people know.

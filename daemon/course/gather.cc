@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "daemon/course/pieces.h"
 
@@ -39,11 +40,11 @@ bool excludes(const Piece& a, const Piece& b) {
 }
 
 Pieces* open_fraction(const Piece& piece, std::vector<Pieces>& fractions) {
-  for (auto fraction = fractions.rbegin(); fraction != fractions.rend(); ++fraction) {
-    if (piece.time - fraction->front().time > fraction_span) break;
-    if (same_series_of_fractions(piece, fraction->front()) &&
-        std::ranges::none_of(*fraction, [&](const Piece& other) { return excludes(piece, other); })) {
-      return &*fraction;
+  for (Pieces& fraction : std::views::reverse(fractions)) {
+    if (piece.time - fraction.front().time > fraction_span) break;
+    if (same_series_of_fractions(piece, fraction.front()) &&
+        std::ranges::none_of(fraction, [&](const Piece& other) { return excludes(piece, other); })) {
+      return &fraction;
     }
   }
   return nullptr;

@@ -62,7 +62,8 @@ void account_for_mu(const Tallies& tallies, const Evidence& evidence, Fraction& 
     const std::string name = beam_text(evidence.plan, beam), mu = mu_text(tally, planned_mu(evidence.group, beam));
     const Amount amount = amount_given(tally, evidence.group, beam);
     if (amount == Amount::over_plan) {
-      fraction.faults.push_back(name + (tally.deliveries > 1 ? " was given twice" : " ran past its planned MU") + mu);
+      fraction.faults.push_back(
+          fmt::format("{} {}{}", name, tally.deliveries > 1 ? "was given twice" : "ran past its planned MU", mu));
     } else if (amount == Amount::short_of_plan) {
       fraction.shortfalls.push_back(fmt::format("{} was interrupted{}", name, mu));
       fraction.may_resume = fraction.may_resume || tally.last == last;

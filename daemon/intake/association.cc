@@ -123,6 +123,7 @@ bool admit(T_ASC_Association& association, const Titles& titles, const Caller& c
 
 void answer_commands(T_ASC_Association& association, const Source& source, const Intake& intake, int idle_seconds) {
   for (;;) {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): DCMTK fills that field in.
     T_DIMSE_Message message{};
     T_ASC_PresentationContextID context = 0;
     const OFCondition status =

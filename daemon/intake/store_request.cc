@@ -109,6 +109,7 @@ OFCondition answer_store_request(T_ASC_Association& association, T_ASC_Presentat
   if (status.bad()) return status;
   if (data_context != context) return DIMSE_NOVALIDPRESENTATIONCONTEXTID;
 
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): DCMTK fills that field in.
   T_DIMSE_C_StoreRSP response{};
   if (const std::string fault = spool.finish(source, intake); !fault.empty()) {
     log_error(fmt::format("an object could not be stored, and its sender is told so ({}): {}", source.name, fault));

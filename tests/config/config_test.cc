@@ -43,7 +43,8 @@ std::string uncommented(const std::string& line) {
 
 TEST(Config, TheExampleLoadsWithItsCommentsSwitchedOn) {
   const ScratchFolder folder;
-  for (const char* name : {"hospital-ca.pem", "smtp-password", "linac1-6mv.yaml"}) folder.write(name, "x");
+  for (const char* name : {"hospital-ca.pem", "smtp-password", "linac1-6mv.yaml", "epidwatch.pem", "epidwatch.key"})
+    folder.write(name, "x");
   std::ifstream file(example);
   std::string text;
   for (std::string line; std::getline(file, line);) {

@@ -50,8 +50,9 @@ Database::Database(const std::filesystem::path& data_folder, Open how) {
     refuse("{}: {}; give the folder that 'epidwatch serve --data' uses, as the user that it runs as", file.string(),
            std::generic_category().message(errno));
   }
+  // NOLINTNEXTLINE(modernize-make-unique): an aggregate that cannot be moved.
   connection_.reset(new Connection{
-      // NOLINT(modernize-make-unique): an aggregate.
+
       {file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busy_timeout_ms},
       Descriptor(checked(open(data_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), data_folder.string()))});
   connection_->sqlite.exec(

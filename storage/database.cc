@@ -52,7 +52,6 @@ Database::Database(const std::filesystem::path& data_folder, Open how) {
   }
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate that cannot be moved.
   connection_.reset(new Connection{
-
       {file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busy_timeout_ms},
       Descriptor(checked(open(data_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), data_folder.string()))});
   connection_->sqlite.exec(

@@ -9,6 +9,12 @@ import pytest
 from harness import Daemon, MailCatcher
 
 
+def stop_unharmed(daemon):
+    daemon.stop()
+    log = daemon.log.read_text(errors="replace")
+    assert "Sanitizer" not in log and "runtime error:" not in log, log
+
+
 @pytest.fixture
 def running():
     with contextlib.ExitStack() as stack:
@@ -36,7 +42,7 @@ def serve(epidwatch, tmp_path, running):
 
     def start(popen=None, **config):
         daemon = Daemon(epidwatch.path, tmp_path / "daemon", config or None, **(popen or {}))
-        running.callback(daemon.stop)
+        running.callback(stop_unharmed, daemon)
         return daemon
 
     return start

@@ -228,8 +228,7 @@ class Service {
     }
     const auto since = Clock::now() - last_rounds_;
     if (since < 1min && (since < 3s || !measured_)) return {};
-    database_.change(
-        [&](Transaction& transaction) { make_rounds(transaction, setup()->config, store_.folder(), now()); });
+    make_rounds(database_, setup()->config, store_.folder(), now());
     measured_ = false;
     last_rounds_ = Clock::now();
     prune_cache(store_.folder());

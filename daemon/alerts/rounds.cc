@@ -18,7 +18,7 @@ bool has_just_begun(Transaction& transaction, const std::string& condition, bool
   return exchange_setting(transaction, condition, holds ? "yes" : "").empty() && holds;
 }
 
-void watch_machine(Transaction& transaction, const Vital& machine, const MachineSettings& settings, Time now) {
+void watch_machine(Transaction& transaction, const Vital& machine, const std::optional<Drift>& drift, Time now) {
   const std::string& name = machine.name;
   if (has_just_begun(transaction, "quiet " + name, !machine.sound)) {
     add_alert(transaction,
@@ -30,8 +30,6 @@ void watch_machine(Transaction& transaction, const Vital& machine, const Machine
                .machine = name},
               now);
   }
-  const auto drift =
-      find_drift(machine_days(dose_differences(transaction, name, watched_days, now)), settings.drift_percent);
   if (has_just_begun(transaction, "drift " + name, drift.has_value())) {
     add_alert(transaction,
               {.topic = Topic::drift,
@@ -78,9 +76,19 @@ void summarise_if_due(Transaction& transaction, const MailSettings& mail, const 
 
 }  // namespace
 
-void make_rounds(Transaction& transaction, const Config& config, const std::filesystem::path& data_folder, Time now) {
-  const Status status = read_status(transaction, config, data_folder, now);
-  for (const Vital& machine : status.machines) watch_machine(transaction, machine, config.machines, now);
+void make_rounds(Database& database, const Config& config, const std::filesystem::path& data_folder, Time now) {
+  // Months of fractions are read on a connection of their own, so that senders and pages do not wait meanwhile.
+  Status status;
+  std::vector<std::optional<Drift>> drifts;
+  Database(data_folder, Database::Open::existing).look([&](Transaction& reading) {
+    status = read_status(reading, config, data_folder, now);
+    for (const Vital& machine : status.machines) {
+      drifts.push_back(find_drift(machine_days(dose_differences(reading, machine.name, watched_days, now)),
+                                  config.machines.drift_percent));
+    }
+  });
+  Transaction transaction = database.write();
+  for (std::size_t i = 0; i < drifts.size(); ++i) watch_machine(transaction, status.machines[i], drifts[i], now);
   if (has_just_begun(transaction, "disk full", !status.disk.sound)) {
     add_alert(transaction,
               fault_alert("the disk is nearly full",
@@ -91,6 +99,7 @@ void make_rounds(Transaction& transaction, const Config& config, const std::file
     add_alert(transaction, fault_alert("verdicts are late", "The queue holds " + status.queue.state + "."), now);
   }
   summarise_if_due(transaction, config.mail, status, now);
+  transaction.commit();
 }
 
 }  // namespace epidwatch

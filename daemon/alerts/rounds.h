@@ -9,6 +9,6 @@ namespace epidwatch {
 
 /// Raises the alerts that no single arrival causes: a drifting or quiet machine, a filling disk, a stuck queue, and
 /// the daily summary. A condition alerts once, and again only after it has cleared.
-void make_rounds(Transaction& transaction, const Config& config, const std::filesystem::path& data_folder, Time now);
+void make_rounds(Database& database, const Config& config, const std::filesystem::path& data_folder, Time now);
 
 }  // namespace epidwatch

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <strings.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -19,6 +20,43 @@ namespace epidwatch {
 namespace {
 
 constexpr std::uintmax_t max_file_bytes = 4 << 20;
+
+/// Notes where each document starts.
+struct DocumentStarts : YAML::EventHandler {
+  using Mark = YAML::Mark;
+  using Anchor = YAML::anchor_t;
+
+  void OnDocumentStart(const Mark& mark) override {
+    if (std::exchange(last, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray character");
+  }
+
+  void OnDocumentEnd() override {}
+
+  void OnNull(const Mark&, Anchor) override {}
+
+  void OnAlias(const Mark&, Anchor) override {}
+
+  void OnScalar(const Mark&, const std::string&, Anchor, const std::string&) override {}
+
+  void OnSequenceStart(const Mark&, const std::string&, Anchor, YAML::EmitterStyle::value) override {}
+
+  void OnSequenceEnd() override {}
+
+  void OnMapStart(const Mark&, const std::string&, Anchor, YAML::EmitterStyle::value) override {}
+
+  void OnMapEnd() override {}
+
+  int last = -1;
+};
+
+/// At a stray comma, yaml-cpp finds empty documents without end. So a first pass checks that it moves on.
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (DocumentStarts starts; parser.HandleNextDocument(starts);) {
+  }
+  return YAML::LoadAll(text);
+}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -70,7 +108,7 @@ Yaml Yaml::load(const std::filesystem::path& file) {
   if (bytes > max_file_bytes) epidwatch::refuse("{}: {} bytes; the limit is {}", file.string(), bytes, max_file_bytes);
   try {
     std::vector<YAML::Node> documents;
-    for (const YAML::Node& document : YAML::LoadAll(read_text(file))) {
+    for (const YAML::Node& document : load_documents(read_text(file))) {
       if (!document.IsNull()) documents.push_back(document);
     }
     if (documents.size() > 1) {

@@ -69,6 +69,11 @@ TEST(Config, TheExampleLoadsWithItsCommentsSwitchedOn) {
   EXPECT_TRUE(source_of_folder(config, "log-file-doses/Jones").whole_course);
 }
 
+TEST(Config, AStrayCommaIsRefused) {
+  const ScratchFolder folder;
+  EXPECT_REFUSED(load_config(folder.write("c.yaml", "# A comment\n, 1\n")), "c.yaml:2: a stray character");
+}
+
 TEST(Config, FoldersGiveRolesAndNoNames) {
   EXPECT_EQ(source_of_folder({}, "Jones/Planned/x").role, Role::planned);
   EXPECT_EQ(source_of_folder({}, "planned/delivered").role, Role::delivered);

@@ -1,4 +1,5 @@
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 foreach(folder course worker alerts review intake cli)
   add_subdirectory(${folder})

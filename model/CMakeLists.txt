@@ -1,5 +1,5 @@
 find_package(spdlog REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET GLOBAL libsodium)
-epidwatch_library(model PUBLIC epidwatch_volume nlohmann_json::nlohmann_json PRIVATE PkgConfig::sodium spdlog::spdlog ZLIB::ZLIB)
+find_package(OpenSSL REQUIRED)
+epidwatch_library(model PUBLIC epidwatch_volume nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB)
 set_source_files_properties(serial.cc PROPERTIES COMPILE_OPTIONS ${slow_to_compile})

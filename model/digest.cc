@@ -1,35 +1,37 @@
 #include "model/digest.h"
 
 #include <fmt/format.h>
-#include <sodium.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <array>
 
 namespace epidwatch {
+namespace {
 
-struct Digest::State {
-  crypto_generichash_state hash;
-};
-
-void start_sodium() {
-  static const int started = sodium_init();
-  if (started < 0) throw std::runtime_error("libsodium could not start");
+void expect_success(int status) {
+  if (status != 1) throw std::runtime_error("OpenSSL could not compute a SHA-256");
 }
 
+}  // namespace
+
+struct Digest::State {
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
+
 Digest::Digest() : state_(std::make_unique<State>()) {
-  start_sodium();
-  crypto_generichash_init(&state_->hash, nullptr, 0, crypto_generichash_BYTES);
+  expect_success(EVP_DigestInit(state_->hash.get(), EVP_sha256()));
 }
 
 Digest::~Digest() = default;
 
 void Digest::add(std::span<const std::byte> bytes) {
-  crypto_generichash_update(&state_->hash, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  expect_success(EVP_DigestUpdate(state_->hash.get(), bytes.data(), bytes.size()));
 }
 
 std::string Digest::finish() {
-  std::array<unsigned char, crypto_generichash_BYTES> sum{};
-  crypto_generichash_final(&state_->hash, sum.data(), sum.size());
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
+  expect_success(EVP_DigestFinal(state_->hash.get(), sum.data(), nullptr));
   return fmt::format("{:02x}", fmt::join(sum, ""));
 }
 

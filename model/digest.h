@@ -8,10 +8,7 @@
 
 namespace epidwatch {
 
-/// Lets libsodium pick the fastest code for this CPU. Call it before using that library.
-void start_sodium();
-
-/// BLAKE2b-256, as `b2sum -l 256` gives it.
+/// SHA-256, as `sha256sum` gives it.
 class Digest {
  public:
   Digest();

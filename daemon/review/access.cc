@@ -16,6 +16,10 @@ constexpr std::size_t least_password_characters = 12;
 constexpr std::chrono::seconds first_wait{5}, longest_wait{900};
 constexpr std::chrono::hours memory{6};
 
+void start_sodium() {
+  if (sodium_init() < 0) throw std::runtime_error("libsodium could not start");
+}
+
 }  // namespace
 
 std::string hash_password(const std::string& password) {

@@ -2,7 +2,7 @@
 
 CREATE TABLE objects (
   id INTEGER PRIMARY KEY AUTOINCREMENT,  -- In order of arrival.
-  file TEXT NOT NULL,                    -- Named by the BLAKE2b-256 of its bytes.
+  file TEXT NOT NULL,                    -- Named by the SHA-256 of its bytes.
   source TEXT NOT NULL,                  -- JSON.
   origin TEXT NOT NULL,                  -- Its name in the inbox.
   received INTEGER NOT NULL,

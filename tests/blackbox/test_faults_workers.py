@@ -20,7 +20,7 @@ def poisoned(serve, faults, mail, tmp_path):
     def run(worker, how, times):
         victim, other = Patient("VICTIM"), Patient("OTHER")
         (file,) = save(tmp_path, [victim.dose(failing=False)])
-        digest = hashlib.blake2b(file.read_bytes(), digest_size=32).hexdigest()
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
         counter = Counter(tmp_path / "counter", times)
         popen = faults(COUNTER=counter.file, POISON=digest, WORKER=worker, SIGNAL=int(how))
         limits = {"worker": {"read_seconds": 3, "compute_seconds": 3}} if how == signal.SIGSTOP else {}

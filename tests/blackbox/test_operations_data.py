@@ -104,7 +104,7 @@ def test_compressed_objects_serve_verdicts_pages_and_backups(epidwatch, serve, t
     assert len(stored(daemon.data, ".zst")) == 4
     for file in stored(daemon.data, ".zst"):
         plain = subprocess.check_output(["zstd", "-dc", file])
-        assert file.name.startswith(hashlib.blake2b(plain, digest_size=32).hexdigest())
+        assert file.name.startswith(hashlib.sha256(plain).hexdigest())
         assert file.stat().st_size < len(plain)
     browser = logged_in(daemon, daemon.add_user("ada", "physicist"))
     assert browser.open(f"{daemon.url}/fraction/{row['id']}/report.pdf").read().startswith(b"%PDF")

@@ -17,5 +17,5 @@ target_compile_definitions(fuzz PRIVATE EPIDWATCH_HAS_CUDA=0 _GLIBCXX_ASSERTIONS
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only -ffunction-sections)
 target_link_options(fuzz PRIVATE ${sanitizers} LINKER:--gc-sections)
-target_link_libraries(fuzz PRIVATE fmt::fmt DCMTK::dcmdata DCMTK::dcmjpeg ZLIB::ZLIB sodium
+target_link_libraries(fuzz PRIVATE fmt::fmt DCMTK::dcmdata DCMTK::dcmjpeg ZLIB::ZLIB crypto
                       $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

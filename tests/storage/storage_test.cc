@@ -162,8 +162,8 @@ TEST(ObjectStore, NamesFilesByContentAndKeepsNoFragment) {
     file.write(std::as_bytes(std::span(bytes)));
     return file.keep();
   };
-  // The BLAKE2b-256 of "abc".
-  EXPECT_EQ(keep("abc"), "objects/bd/bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319.dcm");
+  // The SHA-256 of "abc", from FIPS 180-2.
+  EXPECT_EQ(keep("abc"), "objects/ba/ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad.dcm");
   EXPECT_EQ(folder.read(keep("abc")), "abc");
   IncomingFile(store).write(std::as_bytes(std::span("half")));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path("incoming")));

@@ -122,6 +122,7 @@ bool admit(T_ASC_Association& association, const Titles& titles, const Caller& c
 }
 
 void answer_commands(T_ASC_Association& association, const Source& source, const Intake& intake, int idle_seconds) {
+  StoreReceiver receiver(intake, source, idle_seconds);
   for (;;) {
     // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): DCMTK fills that field in.
     T_DIMSE_Message message{};
@@ -134,7 +135,7 @@ void answer_commands(T_ASC_Association& association, const Source& source, const
     if (message.CommandField == DIMSE_C_ECHO_RQ) {
       check(DIMSE_sendEchoResponse(&association, context, &message.msg.CEchoRQ, STATUS_Success, nullptr));
     } else if (message.CommandField == DIMSE_C_STORE_RQ) {
-      check(answer_store_request(association, context, message.msg.CStoreRQ, source, intake, idle_seconds));
+      check(receiver.answer(association, context, message.msg.CStoreRQ));
     } else {
       throw std::runtime_error("it sent a command other than C-ECHO and C-STORE");
     }

@@ -15,20 +15,21 @@
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t buffer_bytes = 256 << 10;
+constexpr std::size_t buffer_bytes = 96 << 10;
 
 /// Gathers DCMTK's writes into an IncomingFile. After a fault it goes on taking bytes, so that the sender can still
 /// be given a status, but not without end.
 class Spool : public DcmConsumer {
  public:
-  explicit Spool(const ObjectStore& store) {
-    attempt([&] { file_.emplace(store); });
+  Spool(std::optional<IncomingFile>& file, const ObjectStore& store) : file_(file) {
+    if (!file_) attempt([&] { file_.emplace(store); });
   }
 
   /// Returns why the file was not kept, or an empty string if it was.
   std::string finish(const Source& source, const Intake& intake) {
     flush();
     attempt([&] { intake.accept(*file_, source, ""); });
+    file_.reset();
     return fault_;
   }
 
@@ -62,7 +63,7 @@ class Spool : public DcmConsumer {
     }
   }
 
-  std::optional<IncomingFile> file_;
+  std::optional<IncomingFile>& file_;
   std::string buffer_, fault_;
   std::uint64_t total_ = 0;
 };
@@ -90,20 +91,19 @@ OFCondition write_file_header(DcmOutputStream& stream, const T_DIMSE_C_StoreRQ& 
 
 }  // namespace
 
-OFCondition answer_store_request(T_ASC_Association& association, T_ASC_PresentationContextID context,
-                                 const T_DIMSE_C_StoreRQ& request, const Source& source, const Intake& intake,
-                                 int idle_seconds) {
+OFCondition StoreReceiver::answer(T_ASC_Association& association, T_ASC_PresentationContextID context,
+                                  const T_DIMSE_C_StoreRQ& request) {
   T_ASC_PresentationContext accepted{};
   OFCondition status = ASC_findAcceptedPresentationContext(association.params, context, &accepted);
   if (status.bad()) return status;
   if (request.DataSetType == DIMSE_DATASET_NULL) return DIMSE_BADMESSAGE;
 
-  Spool spool(intake.store);
+  Spool spool(next_, intake_.store);
   SpoolStream stream(spool);
   T_ASC_PresentationContextID data_context = 0;
   status = write_file_header(stream, request, accepted.acceptedTransferSyntax);
   if (status.good()) {
-    status = DIMSE_receiveDataSetInFile(&association, DIMSE_NONBLOCKING, idle_seconds, &data_context, &stream, nullptr,
+    status = DIMSE_receiveDataSetInFile(&association, DIMSE_NONBLOCKING, idle_seconds_, &data_context, &stream, nullptr,
                                         nullptr);
   }
   if (status.bad()) return status;
@@ -111,11 +111,16 @@ OFCondition answer_store_request(T_ASC_Association& association, T_ASC_Presentat
 
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): DCMTK fills that field in.
   T_DIMSE_C_StoreRSP response{};
-  if (const std::string fault = spool.finish(source, intake); !fault.empty()) {
-    log_error(fmt::format("an object could not be stored, and its sender is told so ({}): {}", source.name, fault));
+  if (const std::string fault = spool.finish(source_, intake_); !fault.empty()) {
+    log_error(fmt::format("an object could not be stored, and its sender is told so ({}): {}", source_.name, fault));
     response.DimseStatus = STATUS_STORE_Refused_OutOfResources;
   }
-  return DIMSE_sendStoreResponse(&association, context, &request, &response, nullptr);
+  status = DIMSE_sendStoreResponse(&association, context, &request, &response, nullptr);
+  try {
+    next_.emplace(intake_.store);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next request tries again, and tells.
+  }
+  return status;
 }
 
 }  // namespace epidwatch

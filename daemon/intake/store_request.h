@@ -2,14 +2,28 @@
 
 #include <dcmtk/dcmnet/dimse.h>
 
+#include <optional>
+
 #include "daemon/intake/intake.h"
 
 namespace epidwatch {
 
-/// Streams a C-STORE's data set into the store, unparsed, and answers success only once it is committed. A bad
-/// condition means that the association cannot go on.
-OFCondition answer_store_request(T_ASC_Association& association, T_ASC_PresentationContextID context,
-                                 const T_DIMSE_C_StoreRQ& request, const Source& source, const Intake& intake,
-                                 int idle_seconds);
+/// Takes the C-STORE requests of one association.
+class StoreReceiver {
+ public:
+  StoreReceiver(const Intake& intake, Source source, int idle_seconds)
+      : intake_(intake), source_(std::move(source)), idle_seconds_(idle_seconds) {}
+
+  /// Streams the data set into the store without parsing it, and answers only once it is safe there, or cannot be.
+  /// A bad condition means that the association is broken.
+  OFCondition answer(T_ASC_Association& association, T_ASC_PresentationContextID context,
+                     const T_DIMSE_C_StoreRQ& request);
+
+ private:
+  const Intake& intake_;
+  Source source_;
+  int idle_seconds_;
+  std::optional<IncomingFile> next_;  ///< Made while the sender gets its next object ready.
+};
 
 }  // namespace epidwatch

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from phantom import X_MM, Array, beam_gy, fraction_gy, hounsfield
 from pydicom import Dataset
-from synthetic import X_MM, Array, Course, beam_gy, fraction_gy, hounsfield
+from synthetic import Course
 from synthetic_images import Imager
 
 Delivery = tuple[str, list[Dataset]]

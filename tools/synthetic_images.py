@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pydicom
 from bench_pairs import read_nrrd
+from phantom import GANTRY_DEG, Array, hounsfield
 from pydicom import Dataset, uid
-from synthetic import BEAM_MU, GANTRY_DEG, Array, Course, day, hounsfield, item, pixels, reference_to, save, stamp
+from synthetic import BEAM_MU, Course, day, item, pixels, reference_to, save, stamp
 
 MODEL = Path(__file__).resolve().parent.parent / "config" / "synthetic-linac.yaml"
 SIDE_MM, MAGNIFICATION = 256, 1.5

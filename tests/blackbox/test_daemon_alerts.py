@@ -6,7 +6,8 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 from harness import free_port, text_of, wait_for
-from synthetic import Course, beam_gy, day, fraction_gy, save
+from phantom import beam_gy, fraction_gy
+from synthetic import Course, day, save
 
 
 def send_a_failure(daemon, folder):

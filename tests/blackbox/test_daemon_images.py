@@ -9,8 +9,9 @@ import pydicom
 import pytest
 from browsing import Client
 from harness import text_of, wait_for
+from phantom import hounsfield
 from pydicom import uid
-from synthetic import BEAM_MU, Course, day, hounsfield, save
+from synthetic import BEAM_MU, Course, day, save
 from synthetic_images import MODEL, Imager
 
 

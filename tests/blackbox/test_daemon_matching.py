@@ -6,8 +6,9 @@ import signal
 from pathlib import Path
 
 from harness import wait_for
+from phantom import beam_gy, fraction_gy
 from pydicom import uid
-from synthetic import Course, beam_gy, day, fraction_gy, item, save
+from synthetic import Course, day, item, save
 
 
 def judged(epidwatch, folder, objects, *options):

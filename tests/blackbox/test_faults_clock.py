@@ -4,7 +4,8 @@ import time
 from datetime import datetime
 
 import pytest
-from synthetic import Course, beam_gy, save
+from phantom import beam_gy
+from synthetic import Course, save
 from trials import Patient, encoded, not_under_asan, send
 
 

@@ -11,8 +11,9 @@ import zlib
 import numpy as np
 import pytest
 from bench_pairs import Dose, read_nrrd, write_nrrd
+from phantom import GANTRY_DEG, beam_gy, fraction_gy
 from pydicom import uid
-from synthetic import GANTRY_DEG, PLANNED_ON, Course, beam_gy, day, fraction_gy, item, save
+from synthetic import PLANNED_ON, Course, day, item, save
 from trials import not_under_asan
 
 # 2 Gy, rising by 0.02 Gy/mm along x. Where an equal dose lies 1 mm away, gamma at 0.06 Gy and 3 mm is 1/√18.

@@ -8,7 +8,8 @@ import numpy as np
 import pydicom
 import pytest
 from bench_pairs import read_nrrd
-from synthetic import BEAM_MU, GANTRY_DEG, Course, day, hounsfield, reference_to, save
+from phantom import GANTRY_DEG, hounsfield
+from synthetic import BEAM_MU, Course, day, reference_to, save
 from synthetic_images import MODEL, portal_image, predicted_signals
 
 

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 
 from browsing import Client
 from harness import free_port, text_of, wait_for
-from synthetic import Course, day, fraction_gy, save
+from phantom import fraction_gy
+from synthetic import Course, day, save
 
 
 def letters(mail):

@@ -6,10 +6,11 @@ import subprocess
 import pytest
 from chromium import log_in, readout, start_chromium
 from harness import text_of, wait_for
+from phantom import X_MM, Y_MM, Z_MM, fraction_gy
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.select import Select
-from synthetic import X_MM, Y_MM, Z_MM, Course, day, fraction_gy, save
+from synthetic import Course, day, save
 
 
 def test_a_physicist_goes_from_the_mail_to_a_signed_report(serve, mail, running, tmp_path):

@@ -17,7 +17,8 @@ import pytest
 import trustme
 from browsing import Client
 from harness import wait_for
-from synthetic import Course, day, fraction_gy, save
+from phantom import fraction_gy
+from synthetic import Course, day, save
 
 SITE = Path(__file__).resolve().parents[2] / "daemon" / "review" / "site" / "site.cc"
 ODD = '=<i>x</i>&"{{a}}'

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 from conftest import Program
 from harness import text_of, wait_for
+from phantom import fraction_gy
 from pydicom import uid
 from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_dataset
-from synthetic import Course, day, fraction_gy, item
+from synthetic import Course, day, item
 
 SOAK = bool(os.environ.get("EPIDWATCH_SOAK"))
 SUCCESS, OUT_OF_RESOURCES = 0, 0xA700

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "storage/object_files.h"
 #include "volume/error.h"
@@ -15,7 +17,7 @@ namespace fs = std::filesystem;
 /// This much of the disk, or a fiftieth of a small one, is left to the index, so that verdicts and alerts go on.
 constexpr std::uintmax_t reserved_bytes = 256 << 20;
 
-constexpr std::uint64_t page_mask = 4095;
+constexpr std::uint64_t page_mask = 4095, hashed_at_once = 1 << 20;
 
 Descriptor lock_of(const fs::path& data_folder, int flags) {
   return Descriptor(open((data_folder / "daemon.lock").c_str(), O_RDWR | O_CLOEXEC | flags, 0600));
@@ -67,15 +69,30 @@ void IncomingFile::write(std::span<const std::byte> bytes) {
     rest =
         rest.subspan(checked(TEMP_FAILURE_RETRY(::write(file_.get(), rest.data(), rest.size())), "writing an object"));
   }
-  // The disk starts on these bytes while they are hashed and the next arrive. It is keep() that waits for them.
+  // The disk starts on these bytes while the next arrive. It is keep() that waits for them.
   sync_file_range(file_.get(), 0, off_t(bytes_ & ~page_mask), SYNC_FILE_RANGE_WRITE);
-  digest_.add(bytes);
+  if (bytes_ - hashed_ >= hashed_at_once) hash_in_background();
+}
+
+void IncomingFile::hash_in_background() {
+  if (hashing_.valid()) hashing_.get();
+  hashing_ = std::async(std::launch::async, [this, from = std::exchange(hashed_, bytes_), to = bytes_] {
+    std::array<std::byte, 64 << 10> piece{};
+    for (std::uint64_t at = from; at < to; at += piece.size()) {
+      const std::size_t count = std::min<std::uint64_t>(piece.size(), to - at);
+      if (std::cmp_not_equal(checked(pread(file_.get(), piece.data(), count, off_t(at)), "hashing an object"), count))
+        throw std::system_error(EIO, std::generic_category(), "hashing an object");
+      digest_.add(std::span(piece).first(count));
+    }
+  });
 }
 
 std::string IncomingFile::keep() {
+  hash_in_background();
+  checked(fdatasync(file_.get()), "syncing an object");
+  hashing_.get();
   const std::string digest = digest_.finish();
   std::string name = fmt::format("objects/{}/{}.dcm", digest.substr(0, 2), digest);
-  checked(fdatasync(file_.get()), "syncing an object");
   checked(close(file_.release()), "closing an object");
   checked(rename(temporary_.c_str(), (folder_ / name).c_str()), "naming an object");
   temporary_.clear();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <span>
 #include <string>
 
@@ -41,11 +42,15 @@ class IncomingFile {
   std::string keep();
 
  private:
+  /// Starts on what was written since the last call, so that the hash is made while the network or the disk is awaited.
+  void hash_in_background();
+
   std::filesystem::path folder_;
   std::string temporary_;
   Descriptor file_;
   Digest digest_;
-  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_ = 0, hashed_ = 0;
+  std::future<void> hashing_;  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace epidwatch

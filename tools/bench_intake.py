@@ -69,7 +69,9 @@ def orthanc(environment: dict[str, str], folder: Path) -> Iterator[int]:
 
 
 def seconds_to_send(files: list[Path], receiver: Receiver, folder: Path) -> float:
-    with tempfile.TemporaryDirectory(dir=folder) as fresh, receiver(Path(fresh)) as port:
+    """The store is left behind, since its removal would keep the disk busy during the next run."""
+    with receiver(Path(tempfile.mkdtemp(dir=folder))) as port:
+        os.sync()
         command: list[str | Path] = ["storescu", "-R", "-aec", "EPIDWATCH", "127.0.0.1", str(port), *files]
         start = time.perf_counter()
         subprocess.run(command, check=True, env={**os.environ, **NO_DELAY})
@@ -94,7 +96,6 @@ def main() -> None:
     times: dict[str, list[float]] = {name: [] for name in receivers}
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         files = write_ct(Path(folder) / "ct")
-        os.sync()
         for _ in range(options.runs):
             for name, receiver in receivers.items():
                 times[name].append(seconds_to_send(files, receiver, Path(folder)))

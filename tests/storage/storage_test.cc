@@ -165,7 +165,12 @@ TEST(ObjectStore, NamesFilesByContentAndKeepsNoFragment) {
   // The SHA-256 of "abc", from FIPS 180-2.
   EXPECT_EQ(keep("abc"), "objects/ba/ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad.dcm");
   EXPECT_EQ(folder.read(keep("abc")), "abc");
-  IncomingFile(store).write(std::as_bytes(std::span("half")));
+  IncomingFile in_pieces(store);
+  const std::string piece(700'001, 'x');
+  for (int count = 0; count < 5; ++count) in_pieces.write(std::as_bytes(std::span(piece)));
+  EXPECT_EQ(std::filesystem::path(in_pieces.keep()).stem(), digest_of(std::string(5 * piece.size(), 'x')));
+  const std::string half = piece + piece;
+  IncomingFile(store).write(std::as_bytes(std::span(half)));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path("incoming")));
   EXPECT_REFUSED(ObjectStore{folder.path()}, "already serving");
 }

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 /// The file of that name in any letter case, with either kind of slash.
 std::optional<fs::path> find_file(fs::path folder, std::string_view name) {
   for (const std::string_view part : words_of(name, "/\\")) {
-    if (fs::exists(folder / part)) {
+    std::error_code no_such_name;
+    if (fs::exists(folder / part, no_such_name)) {
       folder /= part;
       continue;
     }

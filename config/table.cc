@@ -12,6 +12,7 @@ namespace epidwatch {
 namespace {
 
 constexpr std::uint64_t max_table_bytes = 16 << 20;
+constexpr std::size_t max_lines = 100'000, max_line_bytes = 64 << 10, max_columns = 1000, max_cells = 4'000'000;
 
 std::vector<std::string> lines_of(const std::filesystem::path& file) {
   std::string text = about(file.string(), [&] {
@@ -27,6 +28,9 @@ std::vector<std::string> lines_of(const std::filesystem::path& file) {
       lines.back() += text[i];
     } else if (text.compare(i, 2, "\r\n") != 0) {
       lines.emplace_back();
+    }
+    if (lines.size() > max_lines || lines.back().size() > max_line_bytes) {
+      refuse("{}:{}: past the limit of {} lines of {} bytes", file.string(), lines.size(), max_lines, max_line_bytes);
     }
   }
   return lines;
@@ -76,6 +80,10 @@ Table::Table(const std::filesystem::path& file, std::string_view first_heading) 
   const std::vector<std::string> lines = lines_of(file);
   if (!find_headings(lines, first_heading))
     refuse(fmt::format("no row has the heading {}: add the headings", first_heading));
+  if (headings_.size() > max_columns || headings_.size() * lines.size() > max_cells) {
+    refuse(fmt::format("it has {} columns and {} lines; the limit is {} columns and {} cells", headings_.size(),
+                       lines.size(), max_columns, max_cells));
+  }
   for (std::size_t c = 0; c < headings_.size(); ++c) {
     if (!headings_[c].empty() && find_column(headings_[c]) != c)
       refuse(fmt::format("two columns are named {}", headings_[c]));

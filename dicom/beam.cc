@@ -34,10 +34,27 @@ Device device_from(const Item& item) {
   if (pairs < 1 || pairs > max_leaf_pairs) refuse("it has {} leaf pairs; 1 to {} are read", pairs, max_leaf_pairs);
   auto& boundaries_mm = device.collimator.boundaries_mm;
   boundaries_mm = item.numbers(DCM_LeafPositionBoundaries, pairs + 1);
-  if (boundaries_mm.empty() || !std::ranges::is_sorted(boundaries_mm)) {
-    refuse("{} of {} are missing or do not ascend", tag_name(DCM_LeafPositionBoundaries), device.type);
+  if (!std::ranges::is_sorted(boundaries_mm)) {
+    refuse("{} of {} do not ascend", tag_name(DCM_LeafPositionBoundaries), device.type);
   }
+  boundaries_mm.resize(pairs + 1);  // DICOM lets them be empty.
   return device;
+}
+
+/// Each control point gets a copy of every position, so the limit on leaves is for all layers together.
+std::vector<Device> devices_from(const Item& beam) {
+  std::vector<Device> devices;
+  std::size_t pairs = 0;
+  for (const Item& item : beam.items(DCM_BeamLimitingDeviceSequence, max_devices)) {
+    const Device& device = devices.emplace_back(device_from(item));
+    if (!device.collimator.boundaries_mm.empty()) pairs += device.positions() / 2;
+  }
+  if (pairs > max_leaf_pairs) refuse("it has {} leaf pairs; the limit is {}", pairs, max_leaf_pairs);
+  return devices;
+}
+
+bool lacks_boundaries(const Collimator& collimator) {
+  return !collimator.boundaries_mm.empty() && collimator.boundaries_mm.front() == collimator.boundaries_mm.back();
 }
 
 /// Two layers of leaves may share one type. They are then told apart by their order and their number of leaves.
@@ -86,6 +103,8 @@ void read_weights(const Item& item, const std::vector<Item>& points, Beam& beam)
     refuse("{} is {}, but the last control point's weight is {}", tag_name(DCM_FinalCumulativeMetersetWeight), *final,
            whole);
   }
+  if (weights.front() > rounding)
+    beam.unstated.push_back(tag_name(DCM_CumulativeMetersetWeight) + " of 0 at the start");
   double reached = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] < reached - rounding) {
@@ -95,6 +114,33 @@ void read_weights(const Item& item, const std::vector<Item>& points, Beam& beam)
     reached = std::max(reached, weights[i]);
     beam.control_points[i].weight = std::min(reached / whole, 1.0);
   }
+}
+
+/// A Beam has one energy and one isocentre, and only its gantry, collimator and couch turn. What departs from that
+/// joins the accessories, so that no dose is calculated as if it were not there.
+void note_unusual_geometry(const std::vector<Item>& points, Beam& beam) {
+  const auto note = [&](const char* what, const auto& shows) {
+    if (std::ranges::any_of(points, shows)) beam.accessories.emplace_back(what);
+  };
+  const auto turns = [](const Item& point, const DcmTagKey& angle, double allowed_deg) {
+    return std::abs(std::remainder(point.number(angle).value_or(0), 360)) > allowed_deg;
+  };
+  // Record-and-verify systems store the pitch and roll with which a robotic couch restores the planned position.
+  constexpr double rounding_deg = 0.5, setup_correction_deg = 5, rounding_mm = 0.5;
+  note("change of energy", [&](const Item& point) {
+    return point.number(DCM_NominalBeamEnergy).value_or(beam.energy_mv) != beam.energy_mv;
+  });
+  note("moving isocentre", [&](const Item& point) {
+    const auto isocentre_mm = point.point(DCM_IsocenterPosition);
+    return isocentre_mm && beam.isocentre_mm && length(*isocentre_mm - *beam.isocentre_mm) > rounding_mm;
+  });
+  note("pitched gantry", [&](const Item& point) { return turns(point, DCM_GantryPitchAngle, rounding_deg); });
+  note("table top turned about its own axis",
+       [&](const Item& point) { return turns(point, DCM_TableTopEccentricAngle, rounding_deg); });
+  note("pitched or rolled table top", [&](const Item& point) {
+    return turns(point, DCM_TableTopPitchAngle, setup_correction_deg) ||
+           turns(point, DCM_TableTopRollAngle, setup_correction_deg);
+  });
 }
 
 void read_control_points(const Item& item, Beam& beam) {
@@ -110,9 +156,7 @@ void read_control_points(const Item& item, Beam& beam) {
     if (!points.front().has(angle)) beam.unstated.push_back(tag_name(angle));
   }
 
-  std::vector<Device> devices;
-  for (const Item& device : item.items(DCM_BeamLimitingDeviceSequence, max_devices))
-    devices.push_back(device_from(device));
+  const std::vector<Device> devices = devices_from(item);
   ControlPoint point{.positions_mm = std::vector<std::vector<double>>(devices.size())};
   for (std::size_t i = 0; i < points.size(); ++i) {
     about(fmt::format("control point {}", i), [&] {
@@ -132,7 +176,22 @@ void read_control_points(const Item& item, Beam& beam) {
     }
   }
   if (beam.collimators.empty()) beam.unstated.push_back(tag_name(DCM_LeafJawPositions));
+  if (std::ranges::any_of(beam.collimators, lacks_boundaries)) {
+    beam.unstated.push_back(tag_name(DCM_LeafPositionBoundaries));
+  }
   read_weights(item, points, beam);
+  note_unusual_geometry(points, beam);
+}
+
+/// A plan that was stripped of an accessory's details may still count it.
+void read_accessories(const Item& item, Beam& beam) {
+  for (const auto& [sequence, count, name] : {std::tuple{DCM_WedgeSequence, DCM_NumberOfWedges, "wedge"},
+                                              {DCM_BlockSequence, DCM_NumberOfBlocks, "block"},
+                                              {DCM_CompensatorSequence, DCM_NumberOfCompensators, "compensator"},
+                                              {DCM_ReferencedBolusSequence, DCM_NumberOfBoli, "bolus"}}) {
+    if (!item.items(sequence).empty() || item.integer(count) > 0) beam.accessories.emplace_back(name);
+  }
+  if (!item.items(DCM_ApplicatorSequence).empty()) beam.accessories.emplace_back("applicator");
 }
 
 std::string fluence_mode(const Item& item) {
@@ -153,13 +212,7 @@ Beam beam_from(const Item& item) {
             .fluence_mode = fluence_mode(item)};
   about(fmt::format("beam {}", beam.number), [&] {
     if (const auto sad_mm = item.number(DCM_SourceAxisDistance); sad_mm > 0) beam.sad_mm = sad_mm;
-    for (const auto& [sequence, name] : {std::pair{DCM_WedgeSequence, "wedge"},
-                                         {DCM_BlockSequence, "block"},
-                                         {DCM_CompensatorSequence, "compensator"},
-                                         {DCM_ReferencedBolusSequence, "bolus"},
-                                         {DCM_ApplicatorSequence, "applicator"}}) {
-      if (!item.items(sequence).empty()) beam.accessories.emplace_back(name);
-    }
+    read_accessories(item, beam);
     read_control_points(item, beam);
   });
   return beam;

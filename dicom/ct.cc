@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "dicom/objects.h"
 #include "dicom/pixels.h"
 #include "volume/number_text.h"
@@ -19,7 +21,9 @@ RigidTransform rigid_from(const Item& item) {
     refuse("{} scales, shears or mirrors; export a rigid registration",
            tag_name(DCM_FrameOfReferenceTransformationMatrix));
   }
-  return {axes, {m[3], m[7], m[11]}};
+  const Vec3 shift_mm{m[3], m[7], m[11]};
+  if (length(shift_mm) > farthest_point_mm) refuse("a shift of {:g} mm is not plausible", length(shift_mm));
+  return {axes, shift_mm};
 }
 
 RegisteredFrame frame_from(const Item& item) {
@@ -36,6 +40,25 @@ RegisteredFrame frame_from(const Item& item) {
   return frame;
 }
 
+/// Image sets are known by their frame of reference, so two in one frame must move alike.
+void check_one_way_per_frame(const std::vector<RegisteredFrame>& frames) {
+  for (const RegisteredFrame& frame : frames) {
+    const RigidTransform& first =
+        std::ranges::find(frames, frame.frame_uid, &RegisteredFrame::frame_uid)->to_registration;
+    for (const Vec3 probe_mm : {Vec3{}, Vec3{100, 0, 0}, Vec3{0, 100, 0}}) {
+      if (length(first(probe_mm) - frame.to_registration(probe_mm)) > 0.1) {
+        refuse("it has two different matrices for the frame of reference {}; give each scan a frame of its own",
+               frame.frame_uid);
+      }
+    }
+  }
+}
+
+/// US is DICOM's term for unspecified. Some scanners spell the unit out, not always correctly.
+bool means_hounsfield(const std::string& unit) {
+  return unit.empty() || unit == "HU" || unit == "US" || unit.starts_with("HOUN");
+}
+
 }  // namespace
 
 CtSlice ct_slice_from(const Item& data) {
@@ -44,7 +67,7 @@ CtSlice ct_slice_from(const Item& data) {
   }
   if (const int frames = image_size(data)[2]; frames != 1)
     refuse("it has {} frames; export one file per slice", frames);
-  if (const std::string unit = data.code(DCM_RescaleType); !unit.empty() && unit != "HU" && unit != "US") {
+  if (const std::string unit = data.code(DCM_RescaleType); !means_hounsfield(unit)) {
     refuse("{} is {}; export the CT in Hounsfield units", tag_name(DCM_RescaleType), excerpt(unit));
   }
   const std::string station = data.text(DCM_StationName);
@@ -65,6 +88,7 @@ Registration registration_from(const Item& data) {
     refuse("{} is missing or empty; export the registration again, complete",
            tag_name(registration.frames.empty() ? DCM_RegistrationSequence : DCM_FrameOfReferenceUID));
   }
+  check_one_way_per_frame(registration.frames);
   return registration;
 }
 

@@ -10,6 +10,8 @@ namespace {
 template <class T>
 void add_once(std::vector<T>& list, const T& value) {
   if (std::ranges::count(list, value) == 0) list.push_back(value);
+  if (list.size() > max_list_items)
+    refuse("it refers to too many plans, records or beams; the limit is {}", max_list_items);
 }
 
 void add_beams(DoseScope& scope, const Item& parent) {

@@ -12,15 +12,23 @@ bool all_digits(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
-/// A zone is written as +HHMM or -HHMM.
-std::optional<chrono::minutes> utc_offset(const std::string& zone) {
+/// A zone is written as +HHMM or -HHMM, and by some with a colon.
+std::optional<chrono::minutes> utc_offset(std::string zone) {
+  std::erase(zone, ':');
   if (zone.size() != 5 || (zone[0] != '+' && zone[0] != '-') || !all_digits(zone.substr(1))) return {};
-  const chrono::minutes offset(60 * std::stoi(zone.substr(1, 2)) + std::stoi(zone.substr(3, 2)));
-  return zone[0] == '-' ? -offset : offset;
+  const int hours = std::stoi(zone.substr(1, 2)), minutes = std::stoi(zone.substr(3, 2));
+  if (hours > 14 || minutes > 59) return {};
+  return chrono::minutes((zone[0] == '-' ? -1 : 1) * (60 * hours + minutes));
 }
 
+/// A moment as it is written.
+struct Stamp {
+  std::string date, time, zone;
+};
+
 /// YYYYMMDD and HHMMSS.FFFFFF, of which the time may stop early. Older writers put dots and colons between the parts.
-std::optional<Time> moment(std::string date, std::string time, const std::string& zone) {
+std::optional<Time> moment(Stamp stamp) {
+  auto& [date, time, zone] = stamp;
   std::erase_if(date, [](char c) { return c == '.' || c == '-'; });
   std::erase(time, ':');
   const std::size_t point = std::min(time.find('.'), time.size());
@@ -48,34 +56,46 @@ std::optional<Time> moment(std::string date, std::string time, const std::string
   return Time(chrono::seconds(std::mktime(&local))) + rest;
 }
 
+Stamp stamp_of(const Item& data, const Item& item, const DcmTagKey& date, const DcmTagKey& time) {
+  return {item.text(date), item.text(time), data.text(DCM_TimezoneOffsetFromUTC)};
+}
+
 /// AcquisitionDateTime joins date, time and an optional zone.
-std::optional<Time> acquisition_time(const Item& data) {
+Stamp acquisition_stamp(const Item& data) {
+  Stamp parts = stamp_of(data, data, DCM_AcquisitionDate, DCM_AcquisitionTime);
   const std::string joined = data.text(DCM_AcquisitionDateTime);
   const std::size_t zone = std::min(joined.find_first_of("+-"), joined.size());
-  if (zone < 8 || (data.has(DCM_AcquisitionDate) && data.has(DCM_AcquisitionTime))) {
-    return time_from(data, data, DCM_AcquisitionDate, DCM_AcquisitionTime);
-  }
-  return moment(joined.substr(0, 8), joined.substr(8, zone - 8),
-                zone < joined.size() ? joined.substr(zone) : data.text(DCM_TimezoneOffsetFromUTC));
+  if (zone < 8 || (!parts.date.empty() && !parts.time.empty())) return parts;
+  return {joined.substr(0, 8), joined.substr(8, zone - 8), zone < joined.size() ? joined.substr(zone) : parts.zone};
 }
 
 }  // namespace
 
 std::optional<Time> time_from(const Item& data, const Item& item, const DcmTagKey& date, const DcmTagKey& time) {
-  return moment(item.text(date), item.text(time), data.text(DCM_TimezoneOffsetFromUTC));
+  return moment(stamp_of(data, item, date, time));
 }
 
 Identity identity_from(const Item& data) {
+  const std::array stamps{acquisition_stamp(data), stamp_of(data, data, DCM_ContentDate, DCM_ContentTime),
+                          stamp_of(data, data, DCM_SeriesDate, DCM_SeriesTime),
+                          stamp_of(data, data, DCM_InstanceCreationDate, DCM_InstanceCreationTime)};
+  // Midnight would part an object from its session, and join two sessions of one day. So a date without a time takes
+  // the first time that the file gives for that day.
+  const auto completed = [&](const Stamp& stamp) {
+    const auto same_day = std::ranges::find_if(
+        stamps, [&](const Stamp& other) { return other.date == stamp.date && !other.time.empty() && moment(other); });
+    return moment(stamp.time.empty() && same_day != stamps.end() ? *same_day : stamp);
+  };
   return {.sop_uid = data.text(DCM_SOPInstanceUID),
           .series_uid = data.text(DCM_SeriesInstanceUID),
           .study_uid = data.text(DCM_StudyInstanceUID),
           .patient_id = data.text(DCM_PatientID),
           .patient_name = data.text(DCM_PatientName),
           .frame_uid = data.text(DCM_FrameOfReferenceUID),
-          .content_time = time_from(data, data, DCM_ContentDate, DCM_ContentTime),
-          .acquisition_time = acquisition_time(data),
-          .series_time = time_from(data, data, DCM_SeriesDate, DCM_SeriesTime),
-          .creation_time = time_from(data, data, DCM_InstanceCreationDate, DCM_InstanceCreationTime)};
+          .content_time = completed(stamps[1]),
+          .acquisition_time = completed(stamps[0]),
+          .series_time = completed(stamps[2]),
+          .creation_time = completed(stamps[3])};
 }
 
 }  // namespace epidwatch

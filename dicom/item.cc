@@ -3,6 +3,7 @@
 #include <dcmtk/dcmdata/dcitem.h>
 #include <dcmtk/dcmdata/dcsequen.h>
 #include <dcmtk/dcmdata/dcspchrs.h>
+#include <dcmtk/ofstd/ofchrenc.h>
 
 #include <algorithm>
 
@@ -13,13 +14,33 @@ namespace epidwatch {
 namespace {
 
 constexpr std::size_t max_value_bytes = 32 << 20;
+/// Far past any length, angle, count or meterset, and small enough that sums and products of them stay finite.
+constexpr double largest_number = 1e12;
 
 DcmElement* find(DcmItem& item, const DcmTagKey& tag) {
   DcmElement* element = nullptr;
   return item.findAndGetElement(tag, element).good() ? element : nullptr;
 }
 
-std::optional<std::string> to_utf8(const std::string& bytes, const std::string& character_set) {
+/// `encoding` is a name of iconv.
+std::optional<std::string> from_encoding(const std::string& bytes, const char* encoding) {
+  OFCharacterEncoding converter;
+  OFString result;
+  if (converter.selectEncoding(encoding, "UTF-8").bad() ||
+      converter.convertString(bytes.data(), bytes.size(), result).bad()) {
+    return {};
+  }
+  return std::string(result.c_str(), result.size());
+}
+
+std::optional<std::string> from_character_set(const std::string& bytes, const std::string& character_set) {
+  // DCMTK asks for Japanese by names that glibc lacks. Half-width katakana are the only bytes with the high bit set.
+  if (character_set.find("IR 87") != std::string::npos) {
+    std::string escaped;
+    for (const char byte : bytes)
+      escaped += byte & 0x80 ? fmt::format("\x1b(I{:c}\x1b(B", byte & 0x7f) : std::string{byte};
+    return from_encoding(escaped, "ISO-2022-JP-2");
+  }
   DcmSpecificCharacterSet converter;
   OFString result;
   if (converter.selectCharacterSet(OFString(character_set.data(), character_set.size())).bad() ||
@@ -45,14 +66,15 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-/// Text that does not fit its declared character set is taken as UTF-8 if it is that, and else as Latin-1, which
-/// fits any bytes. Writers often label UTF-8 as Latin-1, and real Latin-1 is next to never valid UTF-8.
+/// Text that does not fit its declared character set is taken as UTF-8 if it is that, and else as the Latin-1 of
+/// Windows. Writers often label either as Latin-1, and real Latin-1 is next to never valid UTF-8.
 std::string decoded(const std::string& bytes, const std::string& character_set) {
-  const std::string latin1 = "ISO_IR 100";
-  if (character_set != latin1) {
-    if (const auto text = to_utf8(bytes, character_set); text && is_utf8(*text)) return *text;
+  if (character_set != "ISO_IR 100") {
+    if (const auto text = from_character_set(bytes, character_set); text && is_utf8(*text)) return *text;
   }
-  return is_utf8(bytes) ? bytes : to_utf8(bytes, latin1).value_or(excerpt(bytes));
+  if (is_utf8(bytes)) return bytes;
+  if (const auto text = from_encoding(bytes, "WINDOWS-1252")) return *text;
+  return from_encoding(bytes, "ISO-8859-1").value_or(excerpt(bytes));  // It fits any bytes.
 }
 
 }  // namespace
@@ -109,8 +131,11 @@ std::vector<double> Item::numbers(const DcmTagKey& tag) const {
     const std::size_t end = std::min(text.find('\\', start), text.size());
     const std::string_view piece(text.data() + start, end - start);
     const auto value = parse_double(piece);
-    // The name costs a search of the dictionary, so it is looked up for the refusal alone.
-    values.push_back(value && std::isfinite(*value) ? *value : finite_number(tag_name(tag), piece));
+    // The name costs a search of the dictionary, so it is looked up for a refusal alone.
+    if (!value || !(std::abs(*value) <= largest_number)) {
+      refuse("{} is {}, which is not plausible", tag_name(tag), finite_number(tag_name(tag), piece));
+    }
+    values.push_back(*value);
     start = end + 1;
   }
   return values;
@@ -131,7 +156,9 @@ std::optional<double> Item::number(const DcmTagKey& tag) const {
 
 std::optional<int> Item::integer(const DcmTagKey& tag) const {
   const auto value = number(tag);
-  return value ? std::optional(whole_number(tag_name(tag), *value)) : std::nullopt;
+  if (!value) return {};
+  const bool plainly_whole = std::abs(*value) < 1e9 && *value == int(*value);
+  return plainly_whole ? int(*value) : whole_number(tag_name(tag), *value);
 }
 
 std::optional<int> Item::ordinal(const DcmTagKey& tag) const {

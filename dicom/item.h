@@ -15,11 +15,14 @@ class DcmItem;
 
 namespace epidwatch {
 
+/// Of beams, structures, references and the like.
+inline constexpr std::size_t max_list_items = 2000;
+
 /// Such as "DoseGridScaling (3004,000E)".
 std::string tag_name(const DcmTagKey& tag);
 
-/// A view of a data set or of one item of a sequence. An empty attribute counts as absent, and a malformed number is
-/// refused by name.
+/// A view of a data set or of one item of a sequence. An empty attribute counts as absent, and a malformed or wild
+/// number is refused by name.
 class Item {
  public:
   explicit Item(DcmItem& item) : item_(&item) {}
@@ -60,7 +63,7 @@ class Item {
   }
 
   /// Refuses a sequence of more than `limit` items.
-  std::vector<Item> items(const DcmTagKey& sequence, std::size_t limit = 2000) const;
+  std::vector<Item> items(const DcmTagKey& sequence, std::size_t limit = max_list_items) const;
   /// The text of `tag` in the first item of a sequence.
   std::string text_in(const DcmTagKey& sequence, const DcmTagKey& tag) const;
 

@@ -8,6 +8,9 @@ namespace epidwatch {
 /// In one plan, and in one beam of a record.
 inline constexpr std::size_t max_control_points = 50'000;
 
+/// No contour point lies, and no registration moves, further than this.
+inline constexpr double farthest_point_mm = 1e5;
+
 /// From a parsed data set to validated values. Each is defined in the file of its object.
 Identity identity_from(const Item& data);
 Dose dose_from(const Item& data);

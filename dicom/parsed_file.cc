@@ -5,6 +5,8 @@
 #include <dcmtk/dcmdata/dcistrmf.h>
 #include <dcmtk/dcmdata/dcmetinf.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
+#include <dcmtk/oflog/appender.h>
+#include <dcmtk/oflog/spi/logevent.h>
 
 #include <ctime>
 #include <mutex>
@@ -15,7 +17,7 @@
 namespace epidwatch {
 namespace {
 
-constexpr std::size_t max_elements = 4'000'000;
+constexpr std::size_t max_elements = 2'000'000;
 constexpr std::uintptr_t max_parser_stack_bytes = 128 << 10;
 constexpr int max_parser_cpu_s = 20;
 constexpr Uint32 largest_value_read_at_once = 256 << 10;
@@ -68,6 +70,22 @@ class LimitedStream : public DcmInputFileStream {
   mutable std::string excess_;
 };
 
+thread_local std::string jpeg_damage;
+
+/// DCMTK tells of damaged JPEG data in its log alone. Spare bytes before a marker do no harm.
+class JpegWarnings : public dcmtk::log4cplus::Appender {
+ public:
+  ~JpegWarnings() override { destructorImpl(); }
+
+  void close() override {}
+
+ protected:
+  void append(const dcmtk::log4cplus::spi::InternalLoggingEvent& event) override {
+    const std::string_view text = event.getMessage().c_str();
+    if (text.starts_with("Corrupt JPEG data") && text.find("extraneous") == std::string_view::npos) jpeg_damage = text;
+  }
+};
+
 /// The first attribute whose value the parser did not finish. It leaves an empty last attribute unfinished too.
 DcmObject* unfinished(DcmObject& container) {
   for (DcmObject* part = container.nextInContainer(nullptr); part; part = container.nextInContainer(part)) {
@@ -87,8 +105,10 @@ std::string describe_damage(DcmFileFormat& file, LimitedStream& stream, const OF
   if (!stream.excess().empty()) return stream.excess();
   DcmObject* broken = unfinished(*file.getDataset());
   const bool wants_more = outcome == EC_StreamNotifyClient;
-  if (!broken && (outcome.good() || (wants_more && !file.getDataset()->isEmpty() && only_zeros_remain(stream))))
-    return {};
+  if (!broken && outcome.good()) {  // The parser takes a stray end of an item for the end of the file.
+    return stream.eos() ? "" : "the file is damaged: a stray delimiter hides its last attributes; export it again";
+  }
+  if (!broken && wants_more && !file.getDataset()->isEmpty() && only_zeros_remain(stream)) return {};
   const std::string place = !broken                             ? "an attribute"
                             : broken->getTag() == DCM_PixelData ? "the pixel data"
                                                                 : tag_name(broken->getTag());
@@ -113,7 +133,10 @@ void prepare_dcmtk() {
   static std::once_flag once;
   std::call_once(once, [] {
     OFLog::getLogger("dcmtk.dcmdata").setLogLevel(OFLogger::OFF_LOG_LEVEL);
-    OFLog::getLogger("dcmtk.dcmjpeg").setLogLevel(OFLogger::OFF_LOG_LEVEL);
+    auto jpeg_log = dcmtk::log4cplus::Logger::getInstance("dcmtk.dcmjpeg");
+    jpeg_log.setLogLevel(OFLogger::WARN_LOG_LEVEL);
+    jpeg_log.setAdditivity(false);
+    jpeg_log.addAppender(dcmtk::log4cplus::SharedAppenderPtr(new JpegWarnings));
     dcmEnableUnknownVRConversion.set(OFTrue);  // Values over 64 KiB arrive as UN.
     dcmAutoDetectDatasetXfer.set(OFTrue);      // Some headers claim explicit VR for implicit data.
     DJDecoderRegistration::registerCodecs();
@@ -122,6 +145,8 @@ void prepare_dcmtk() {
     throw std::runtime_error("DCMTK's data dictionary is missing: install it, or set DCMDICTPATH to its dicom.dic");
   }
 }
+
+std::string take_jpeg_damage() { return std::exchange(jpeg_damage, {}); }
 
 ParsedFile::ParsedFile(const std::filesystem::path& path) {
   const std::string start = InputFile(path).read_up_to(0, 132);

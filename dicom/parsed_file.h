@@ -13,6 +13,9 @@ namespace epidwatch {
 /// Sets DCMTK's process-wide options and decoders, once.
 void prepare_dcmtk();
 
+/// What the JPEG decoder has found damaged on this thread since the last call. It makes up the pixels and goes on.
+std::string take_jpeg_damage();
+
 /// A DICOM file, parsed within limits as far as it is sound. Large values stay on disk until they are asked for.
 class ParsedFile {
  public:

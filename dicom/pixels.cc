@@ -11,6 +11,7 @@
 #include <cstring>
 #include <limits>
 
+#include "dicom/parsed_file.h"
 #include "dicom/rle.h"
 #include "volume/input_file.h"
 
@@ -90,23 +91,38 @@ class FrameReader {
   }
 
   const std::uint8_t* next() {
-    OFCondition outcome;
     if (!fragments_) {
-      outcome = pixels_->getPartialValue(frame_.data(), index_ * frame_bytes_, frame_bytes_, &cache_, EBO_LittleEndian);
+      check(pixels_->getPartialValue(frame_.data(), index_ * frame_bytes_, frame_bytes_, &cache_, EBO_LittleEndian));
     } else if (syntax_ == EXS_RLELossless) {
       decode_rle(fragment(index_ + 1), pixel_bytes_, {frame_.data(), frame_bytes_});
     } else {
-      check_jpeg_header(fragment(fragment_), size_, pixel_bytes_);
-      OFString colours;
-      outcome =
-          pixels_->getUncompressedFrame(&data_, index_, fragment_, frame_.data(), frame_.size(), colours, &cache_);
+      decode_jpeg();
     }
     ++index_;
-    if (outcome.bad()) refuse("frame {} of the pixel data is damaged ({}); export it again", index_, outcome.text());
     return frame_.data();
   }
 
  private:
+  [[noreturn]] void damaged(std::string_view how) const {
+    refuse("frame {} of the pixel data is damaged ({}); export it again", index_ + 1, how);
+  }
+
+  void check(const OFCondition& outcome) const {
+    if (outcome.bad()) damaged(outcome.text());
+  }
+
+  void decode_jpeg() {
+    check_jpeg_header(fragment(fragment_), size_, pixel_bytes_);
+    OFString colours;
+    take_jpeg_damage();
+    check(pixels_->getUncompressedFrame(&data_, index_, fragment_, frame_.data(), frame_.size(), colours, &cache_));
+    if (const std::string damage = take_jpeg_damage(); !damage.empty()) damaged(damage);
+    if (int(index_) + 1 < size_[2]) return;
+    if (const auto rest = fragment(fragment_); rest.size() > 2 && rest[0] == 0xff && rest[1] == 0xd8) {
+      refuse("the pixel data has more JPEG pictures than its {} frames; export the file again", size_[2]);
+    }
+  }
+
   /// Number 0 is the table of offsets.
   std::span<const std::uint8_t> fragment(std::size_t number) const {
     DcmPixelItem* item = nullptr;
@@ -183,7 +199,7 @@ void convert(const std::uint8_t* frame, std::span<float> values, PixelFormat for
 
 Index3 image_size(const Item& data) {
   const Index3 size{data.required_integer(DCM_Columns), data.required_integer(DCM_Rows),
-                    data.integer(DCM_NumberOfFrames).value_or(1)};
+                    data.ordinal(DCM_NumberOfFrames).value_or(1)};
   const Grid within_limits({}, size, {1, 1, 1});
   if (const std::size_t pixels = within_limits.voxels() / size[2]; pixels > max_frame_pixels) {
     refuse("a frame has {} pixels; the limit is {}", pixels, max_frame_pixels);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "dicom/objects.h"
 #include "volume/number_text.h"
@@ -6,24 +7,26 @@
 namespace epidwatch {
 namespace {
 
+struct Setup {
+  std::optional<int> number;
+  std::string patient_position;
+};
+
 /// The position of the beam's own set-up, or else the one on which all set-ups agree.
-std::string patient_position(const std::vector<Item>& setups, const Item& beam) {
+std::string patient_position(const std::vector<Setup>& setups, const Item& beam) {
   const auto wanted = beam.integer(DCM_ReferencedPatientSetupNumber);
-  const std::string first = setups.empty() ? "" : setups.front().code(DCM_PatientPosition);
-  bool all_agree = true;
-  for (const Item& setup : setups) {
-    if (wanted && setup.integer(DCM_PatientSetupNumber) == wanted) return setup.code(DCM_PatientPosition);
-    all_agree = all_agree && setup.code(DCM_PatientPosition) == first;
-  }
-  return all_agree ? first : "";
+  const auto own = std::ranges::find(setups, wanted, &Setup::number);
+  if (wanted && own != setups.end()) return own->patient_position;
+  const auto change = std::ranges::adjacent_find(setups, std::not_equal_to{}, &Setup::patient_position);
+  return setups.empty() || change != setups.end() ? "" : setups.front().patient_position;
 }
 
 template <class Numbered>
 void check_unique(const std::vector<Numbered>& list, const DcmTagKey& tag) {
+  std::set<int> seen;
   for (const Numbered& each : list) {
-    if (std::ranges::count(list, each.number, &Numbered::number) > 1) {
+    if (!seen.insert(each.number).second)
       refuse("{} {} occurs twice; export the plan again", tag_name(tag), each.number);
-    }
   }
 }
 
@@ -82,7 +85,11 @@ StudyDetails study_from(const Item& data) {
 
 Plan plan_from(const Item& data) {
   Plan plan{.identity = identity_from(data), .study = study_from(data)};
-  const std::vector<Item> beam_items = data.items(DCM_BeamSequence), setups = data.items(DCM_PatientSetupSequence);
+  const std::vector<Item> beam_items = data.items(DCM_BeamSequence);
+  std::vector<Setup> setups;
+  for (const Item& item : data.items(DCM_PatientSetupSequence)) {
+    setups.push_back({item.integer(DCM_PatientSetupNumber), item.code(DCM_PatientPosition)});
+  }
   std::size_t points = 0;
   for (const Item& item : beam_items) points += item.items(DCM_ControlPointSequence, max_control_points).size();
   if (points > max_control_points) refuse("it has {} control points; the limit is {}", points, max_control_points);

@@ -105,6 +105,9 @@ void read_signal(const Item& data, PortalImage& image) {
   if (image.scope.measured && data.code(DCM_PixelIntensityRelationship) == "LOG") {
     refuse("{} is LOG; export the image with linear pixel values", tag_name(DCM_PixelIntensityRelationship));
   }
+  if (image.scope.measured && data.has(DCM_ModalityLUTSequence)) {
+    refuse("{} is not applied; export the image with a linear rescale", tag_name(DCM_ModalityLUTSequence));
+  }
   // iViewGT stretches each image over 16 bits, inverted, and keeps the factor in a private attribute.
   const bool is_elekta = upper_case(image.manufacturer).starts_with("ELEKTA");
   const double factor = is_elekta ? data.number(DcmTagKey(0x0021, 0x1002)).value_or(0) : 0;

@@ -11,19 +11,24 @@ constexpr std::size_t header_bytes = 64;
 
 [[noreturn]] void damaged(const char* how) { refuse("the RLE pixel data is damaged: {}; export the file again", how); }
 
-/// Writes every `step`th byte of `frame`, from `at` on.
+/// Writes every `step`th byte of `frame`, from `at` on. Encoders pad a segment before or after packing it, and more
+/// than that means that the header's rows or columns are wrong.
 void unpack_segment(std::span<const std::uint8_t> segment, std::span<std::uint8_t> frame, std::size_t at,
                     std::size_t step) {
-  while (at < frame.size()) {
-    if (segment.empty()) damaged("a segment ends too soon");
+  constexpr std::size_t most_padding = 3;
+  while (segment.size() > 1) {
     const std::size_t control = segment[0];
     const bool literal = control < 128;
     const std::size_t count = literal ? control + 1 : control == 128 ? 0 : 257 - control;
     const std::size_t used = 1 + (literal ? count : std::min<std::size_t>(count, 1));
-    if (used > segment.size()) damaged("a segment ends too soon");
-    for (std::size_t i = 0; i < count && at < frame.size(); ++i, at += step) frame[at] = segment[literal ? 1 + i : 1];
+    if (used > segment.size()) break;
+    for (std::size_t i = 0; i < count; ++i, at += step) {
+      if (at < frame.size()) frame[at] = segment[literal ? 1 + i : 1];
+    }
+    if (at >= frame.size() + (most_padding + 1) * step) damaged("a frame has more pixels than Rows and Columns say");
     segment = segment.subspan(used);
   }
+  if (at < frame.size()) damaged("a segment ends too soon");
 }
 
 }  // namespace

@@ -8,18 +8,19 @@ namespace epidwatch {
 namespace {
 
 constexpr std::size_t max_contours = 200'000, max_contour_points = 10'000'000;
-constexpr double farthest_mm = 1e5;
 
 /// Appends the contours that enclose something. `points` counts those of the whole set.
 void add_contours(const Item& roi, Structure& structure, std::size_t& points) {
   for (const Item& item : roi.items(DCM_ContourSequence, max_contours)) {
     const std::string shape = item.code(DCM_ContourGeometricType);
     if (shape == "POINT" || shape.starts_with("OPEN_")) continue;
-    if (shape != "CLOSED_PLANAR" && shape != "CLOSEDPLANAR_XOR") {
-      refuse("{} is {}; export closed planar contours", tag_name(DCM_ContourGeometricType), excerpt(shape));
-    }
     const auto stated = item.integer(DCM_NumberOfContourPoints);
     const std::vector<double> values = item.numbers(DCM_ContourData);
+    if (values.empty() && stated.value_or(0) == 0) continue;
+    // The last is no term of DICOM, but some systems give it to the contours that they filled in between drawn ones.
+    if (shape != "CLOSED_PLANAR" && shape != "CLOSEDPLANAR_XOR" && shape != "INTERPOLATED_PLANAR") {
+      refuse("{} is {}; export closed planar contours", tag_name(DCM_ContourGeometricType), excerpt(shape));
+    }
     const std::size_t count = values.size() / 3;
     if (values.size() % 3 != 0 || (stated && std::size_t(*stated) != count)) {
       refuse("{} has {} values for {} points; export the structures again", tag_name(DCM_ContourData), values.size(),
@@ -32,7 +33,7 @@ void add_contours(const Item& roi, Structure& structure, std::size_t& points) {
     points_mm.reserve(count);
     for (std::size_t i = 0; i < values.size(); i += 3) {
       const Vec3 point_mm{values[i], values[i + 1], values[i + 2]};
-      if (!(length(point_mm) < farthest_mm)) {
+      if (!(length(point_mm) < farthest_point_mm)) {
         refuse("the contour point ({}, {}, {}) mm is not plausible", point_mm.x, point_mm.y, point_mm.z);
       }
       points_mm.push_back(point_mm);

@@ -36,14 +36,15 @@ TreatmentRecord treatment_record_from(const Item& data) {
                   .fraction_group = data.ordinal(DCM_ReferencedFractionGroupNumber),
                   .origin = data.code(DCM_TreatmentRecordContentOrigin)};
   std::optional<Time> first_start;
-  for (const Item& item : data.items(DCM_TreatmentSessionBeamSequence)) {
+  const std::vector<Item> beams = data.items(DCM_TreatmentSessionBeamSequence);
+  if (beams.empty()) {
+    refuse("{} is missing or empty; export the record again, complete", tag_name(DCM_TreatmentSessionBeamSequence));
+  }
+  for (const Item& item : beams) {
     // Imaging that the plan does not hold has no beam number.
     if (!item.has(DCM_ReferencedBeamNumber) && !delivers_treatment(item)) continue;
     const auto& start = session.beams.emplace_back(recorded_beam(data, item)).start;
     if (start && (!first_start || start < first_start)) first_start = start;
-  }
-  if (session.beams.empty()) {
-    refuse("{} holds no beam of a plan; export the record again, complete", tag_name(DCM_TreatmentSessionBeamSequence));
   }
   session.time = time_from(data, data, DCM_TreatmentDate, DCM_TreatmentTime);
   if (first_start && !(session.time && data.has(DCM_TreatmentTime))) session.time = first_start;

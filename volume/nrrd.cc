@@ -175,6 +175,15 @@ Grid read_grid(const ImageHeader& header) {
                          header.numbers(offsets_key, grid.size(2)), grid.axes());
 }
 
+/// Values are taken as Gy, or as plain numbers.
+void check_sample_units(const ImageHeader& header) {
+  const std::string unit = header.text("sample units"), name = upper_case(unit);
+  const auto words = words_of(name, "\"' ");
+  if (!words.empty() && words[0] != "GY" && words[0] != "GRAY" && words[0] != "1") {
+    refuse("'sample units' is {}; save the values in Gy", excerpt(unit));
+  }
+}
+
 /// Adding 0 turns -0 into 0.
 std::string vector_text(Vec3 v) { return fmt::format("({},{},{})", v.x + 0.0, v.y + 0.0, v.z + 0.0); }
 
@@ -201,6 +210,7 @@ bool starts_like_nrrd(std::string_view start) { return without_bom(start).starts
 Volume read_nrrd(const std::filesystem::path& path) {
   ImageHeader header(path);
   read_fields(header);
+  check_sample_units(header);
   Volume volume{read_grid(header)};
   volume.values = header.read_values(voxel_data(header), header.text("data file"), volume.grid.voxels());
   return volume;

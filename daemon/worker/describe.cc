@@ -1,5 +1,7 @@
 #include "daemon/worker/describe.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -63,6 +65,8 @@ std::string describe(const Plan& plan, Facts& facts) {
   std::ranges::transform(plan.beams, beams.begin(), [](const Beam& beam) { return &beam; });
   std::ranges::sort(beams, {}, &Beam::number);
   Digest motion;
+  // A record-and-verify system may leave these out of its copy, so they stay out of `motion`.
+  std::string setting;
   for (const Beam* beam : beams) {
     if (!beam->treatment) {
       about_plan.setup_beams.push_back(beam->number);
@@ -73,9 +77,10 @@ std::string describe(const Plan& plan, Facts& facts) {
                                 beam->isocentre_mm, start.gantry_deg, start.collimator_deg, arc_deg(*beam),
                                 beam->radiation});
     add_motion(motion, *beam);
+    setting += fmt::format("{} {};", beam->patient_position, fmt::join(beam->accessories, ","));
   }
   about_plan.motion_digest = motion.finish();
-  return {};
+  return setting;
 }
 
 std::string describe(const Dose& dose, Facts& facts) {

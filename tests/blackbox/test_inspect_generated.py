@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, dcmread, encaps, uid
 from pytest import approx
 
 # Frames, rows, columns. A linear dose interpolates exactly.
@@ -95,6 +95,19 @@ def test_compression_that_cannot_be_trusted_is_refused(epidwatch, tmp_path):
     tool("dcmcjpeg", plain, packed).check_returncode()
     tool("dcmodify", "-m", "Rows=6", packed).check_returncode()
     assert "JPEG picture differs in size" in epidwatch.refusal("inspect", packed)
+
+
+def test_compressed_pixels_that_do_not_fit_their_header_are_refused(epidwatch, tmp_path):
+    def packed(converter):
+        tool(converter, saved(dose(), tmp_path / "plain.dcm"), tmp_path / "packed.dcm").check_returncode()
+        return dcmread(tmp_path / "packed.dcm")
+
+    narrow, cut, single = packed("dcmcrle"), packed("dcmcjpeg"), packed("dcmcjpeg")
+    narrow.Columns, single.NumberOfFrames = 5, 1
+    frames = encaps.generate_frames(cut.PixelData, number_of_frames=4)
+    cut.PixelData = encaps.encapsulate([frame[:-24] + b"\xff\xd9" for frame in frames])
+    for data, cause in ((narrow, "more pixels than"), (cut, "premature end"), (single, "more JPEG pictures")):
+        assert cause in epidwatch.refusal("inspect", saved(data, tmp_path / "dose.dcm"))
 
 
 def test_a_deflated_file_is_refused_before_it_inflates_past_the_limit(epidwatch, tmp_path):
@@ -227,6 +240,12 @@ def test_a_registration_applies_its_first_matrix_first(epidwatch, tmp_path):
     for scale in [1.01, -1]:
         stretched = saved(registration(np.diag([1.0, 1, scale, 1])), tmp_path / "reg.dcm")
         assert "export a rigid registration" in epidwatch.refusal("inspect", stretched)
+
+
+def test_a_registration_that_moves_one_frame_in_two_ways_is_refused(epidwatch, tmp_path):
+    data = registration(np.eye(4) + 8 * np.eye(4, k=3))
+    data.RegistrationSequence[1].FrameOfReferenceUID = "1.2.7"
+    assert "two different matrices" in epidwatch.refusal("inspect", saved(data, tmp_path / "reg.dcm"))
 
 
 def test_the_command_line(epidwatch, tmp_path):

@@ -45,6 +45,14 @@ TEST_F(ModelFiles, AnAmbiguousTableIsRefusedByLine) {
   EXPECT_REFUSED(hu("0,1\n"), "heading hu");
 }
 
+TEST_F(ModelFiles, ATablePastItsLimitsIsRefused) {
+  const auto read = [&](const std::string& text) { return Table(file("hu" + text), "hu").rows(); };
+  EXPECT_REFUSED(read(",a" + std::string(100'000, '\n')), "limit of 100000 lines");
+  EXPECT_REFUSED(read(std::string(70'000, ',')), ":1: past the limit");
+  EXPECT_REFUSED(read(std::string(1000, ',') + "a\n1"), "it has 1001 columns");
+  EXPECT_REFUSED(read(std::string(99, ',') + "a" + std::string(50'000, '\n')), "4000000 cells");
+}
+
 TEST_F(ModelFiles, SettingsSurviveSavingAndLoading) {
   BeamModel model = test_model();
   model.machine = "Bob's #1: linac";

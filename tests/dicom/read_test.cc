@@ -55,6 +55,38 @@ TEST_F(Read, PlanCarriesValuesForwardFromControlPointToControlPoint) {
               ElementsAre("GantryAngle (300A,011E)", "CumulativeMetersetWeight (300A,0134)"));
 }
 
+TEST_F(Read, WhatABeamCannotHoldKeepsItFromBeingCalculated) {
+  const auto with_middle = [&](const Attributes& changes) {
+    auto points = arc_points();
+    points[0] = with(points[0], {{energy, "6"}, {isocentre, R"(1\2\3)"}});
+    points[1] = with(points[1], changes);
+    return read_plan(file(plan({arc(points)}))).beams.at(0).accessories;
+  };
+  EXPECT_THAT(with_middle({{energy, "6.0"}, {isocentre, R"(1\2\3.01)"}, {eccentric_angle, "359.9"}}), ElementsAre());
+  EXPECT_THAT(with_middle({{energy, "15"}}), ElementsAre("change of energy"));
+  EXPECT_THAT(with_middle({{isocentre, R"(1\2\9)"}}), ElementsAre("moving isocentre"));
+  EXPECT_THAT(with_middle({{eccentric_angle, "90"}}), ElementsAre("table top turned about its own axis"));
+  EXPECT_THAT(read_plan(file(plan({with(arc(), {{wedge_count, "1"}})}))).beams.at(0).accessories, ElementsAre("wedge"));
+
+  auto points = arc_points();
+  points[0][weight] = "10";
+  const std::string unbounded = sequence({{{device_type, "Y"}},
+                                          {{device_type, "MLCX"}, {leaf_pairs, "2"}, {leaf_boundaries, ""}},
+                                          {{device_type, "MLCX"}, {leaf_pairs, "1"}, {leaf_boundaries, R"(-2\2)"}}});
+  EXPECT_THAT(
+      read_plan(file(plan({with(arc(points), {{devices, unbounded}})}))).beams.at(0).unstated,
+      ElementsAre("LeafPositionBoundaries (300A,00BE)", "CumulativeMetersetWeight (300A,0134) of 0 at the start"));
+}
+
+TEST_F(Read, SoundObjectsInUnusualSpellingsAreRead) {
+  EXPECT_THAT(read_ct_slice(file(with(ct(), {{rescale_type, "Hounsfield Unit"}, {frames, "0"}}))).hu.values,
+              ElementsAre(-1024, 0, 976));
+  const Attributes filled_in = structures({{}, with(contour(), {{contour_type, "INTERPOLATED_PLANAR"}})});
+  EXPECT_EQ(read_structure_set(file(filled_in)).structures.at(0).contours.size(), 1);
+  const Attributes imaging_only{{modality, "RTRECORD"}, {session_beams, sequence({{{delivery_type, "SETUP"}}})}};
+  EXPECT_TRUE(std::get<TreatmentRecord>(read_dicom(file(imaging_only))).session.beams.empty());
+}
+
 TEST_F(Read, ABeamOfNoMuIsNoTreatmentUnlessAllAre) {
   const auto planned = [&](const std::string& mu) {
     const Attributes both = plan({arc(), with(arc(), {{beam_number, "2"}})},
@@ -111,15 +143,19 @@ TEST_F(Read, ExposuresGoToTheFramesThatTheyName) {
 }
 
 TEST_F(Read, TextIsAlwaysUtf8) {
-  const std::vector<std::array<std::string, 3>> cases{{"ISO_IR 100", "Zo\xeb", "Zoë"},
-                                                      {"ISO_IR 100", "Zoë", "Zoë"},
-                                                      {"", "Zo\xeb", "Zoë"},
-                                                      {"ISO_IR 192", "Zo\xeb", "Zoë"},
-                                                      {"nonsense", "Zo\xeb", "Zoë"},
-                                                      {"ISO_IR 144", "\xb8\xd2\xd0\xdd", "Иван"},
-                                                      {"GB18030", "\xcd\xf5", "王"},
-                                                      {"ISO_IR 192", "\xed\xa1\xa1", "í¡¡"},
-                                                      {"", "A\nB", "A B"}};
+  const std::vector<std::array<std::string, 3>> cases{
+      {"ISO_IR 100", "Zo\xeb", "Zoë"},
+      {"ISO_IR 100", "Zoë", "Zoë"},
+      {"", "Zo\xeb", "Zoë"},
+      {"ISO_IR 192", "Zo\xeb", "Zoë"},
+      {"nonsense", "Zo\xeb", "Zoë"},
+      {"ISO_IR 144", "\xb8\xd2\xd0\xdd", "Иван"},
+      {"ISO_IR 100", "\x8aim\x9a", "Šimš"},
+      {"\\ISO 2022 IR 87", "\x1b$B;3ED\x1b(B^A", "山田^A"},
+      {"ISO 2022 IR 13\\ISO 2022 IR 87", "\xd4\xcf=\x1b$B;3ED\x1b(J", "ﾔﾏ=山田"},
+      {"GB18030", "\xcd\xf5", "王"},
+      {"ISO_IR 192", "\xed\xa1\xa1", "í¡¡"},
+      {"", "A\nB", "A B"}};
   for (const auto& [set, bytes, text] : cases) {
     EXPECT_EQ(read_dose(file(with(dose(), {{character_set, set}, {patient_name, bytes}}))).identity.patient_name, text);
   }
@@ -140,6 +176,9 @@ TEST_F(Read, TimesHonourTheirZone) {
   EXPECT_EQ(at("20240229", "2500"), std::nullopt);
   EXPECT_EQ(read_identity(file(with(dose(), {{acquisition_date_time, "202402291015+0100"}}))).acquisition_time,
             day + 9h + 15min);
+  const Attributes stamped = with(dose(), {{content_date, "20240229"}, {content_time, "1015"}, {zone, "+01:00"}});
+  EXPECT_EQ(read_identity(file(with(stamped, {{acquisition_date, "20240229"}}))).acquisition_time, day + 9h + 15min);
+  EXPECT_EQ(read_identity(file(with(stamped, {{acquisition_date, "20240228"}}))).acquisition_time, day - 25h);
   const Attributes local = with(dose(), {{content_date, "20240729"}, {content_time, "101502"}});
   EXPECT_EQ(local_text(read_identity(file(local)).content_time.value()), "2024-07-29 10:15:02");
 }
@@ -150,7 +189,14 @@ TEST_F(Read, RefusesWithTheCause) {
     points[index] = with(points[index], changes);
     return plan({arc(points)});
   };
+  const Attributes many_leaves{{device_type, "MLCX"}, {leaf_pairs, "200"}};
+  std::vector<Attributes> groups(3);
+  for (int n = 0; n < 2001; ++n) groups[n % 3][referenced_beams] += sequence({{{referenced_beam, std::to_string(n)}}});
   const std::vector<std::pair<Attributes, std::string>> causes{
+      {with(dose(), {{referenced_plans, sequence({{{referenced_groups, sequence(groups)}}})}}), "the limit is 2000"},
+      {plan({with(arc(), {{devices, sequence({many_leaves, many_leaves})}})}), "400 leaf pairs; the limit is 250"},
+      {changed_point(1, {{gantry, "1e308"}}), "GantryAngle (300A,011E) is 1e+308, which is not plausible"},
+      {with(picture("RTIMAGE", {1, 2, 3}), {{modality_lut, sequence({{}})}}), "ModalityLUTSequence"},
       {with(dose(), {{offsets, R"(7\11)"}}), "positions are ambiguous"},
       {with(dose(), {{offsets, R"(30\34)"}, {orientation, R"(-1\0\0\0\1\0)"}}), "positions are ambiguous"},
       {with(dose(), {{frames, ""}}), "longer than the grid"},
@@ -207,6 +253,11 @@ TEST_F(Read, ZerosAfterTheLastAttributeArePadding) {
   }
 }
 
+TEST_F(Read, AStrayDelimiterDoesNotHideTheRestOfAFile) {
+  const std::string bytes = bytes_of(plan()) + element(0xfffee00d, "") + element(0x300e0002, "REJECTED");
+  EXPECT_REFUSED(read_dicom(folder.write("a.dcm", bytes)), "a stray delimiter");
+}
+
 TEST_F(Read, EveryTruncationIsRefusedAndStillNamesThePatient) {
   for (const Attributes& object : {dose(), plan(), structures(), ct()}) {
     const std::string bytes = bytes_of(with(object, {{patient_id, "P1"}}));
@@ -244,6 +295,11 @@ TEST(Rle, DecodesRunsAndLiteralsAndRefusesShortSegments) {
   EXPECT_THAT(frame, ElementsAre(1, 9, 2, 9, 3, 9));
   EXPECT_REFUSED(decode_rle(std::span(fragment).first(70), 2, frame), "ends too soon");
   EXPECT_REFUSED(decode_rle(std::span(fragment).first(66), 2, frame), "outside its frame");
+  fragment.insert(fragment.end(), {0, 0, 0});
+  EXPECT_NO_THROW(decode_rle(fragment, 2, frame));
+  fragment.back() = 254;
+  fragment.push_back(7);
+  EXPECT_REFUSED(decode_rle(fragment, 2, frame), "more pixels than Rows and Columns say");
   EXPECT_REFUSED(decode_rle(fragment, 4, frame), "number of segments");
 }
 

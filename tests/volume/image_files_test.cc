@@ -144,6 +144,8 @@ TEST_F(ImageFiles, AreRefusedWithTheCause) {
   };
   for (const auto& refusal : causes)
     EXPECT_REFUSED(read(refusal.first), refusal.second) << refusal.first.substr(0, 300);
+  EXPECT_REFUSED(read(nrrd(directions + "sample units: cGy\n")), "save the values in Gy");
+  EXPECT_EQ(read(nrrd(directions + "sample units: \"Gy\"\n")).values, six_values);
   EXPECT_REFUSED(read_nrrd(folder.path()), "is a folder");
 }
 

@@ -13,8 +13,8 @@ namespace {
 
 std::string read_ae_title(const Yaml& value) {
   std::string title = value.text();
-  if (title.size() > 16 || !is_plain(title, "\\")) {
-    value.refuse(fmt::format("'{}' is no AE title; use up to 16 ASCII characters", title));
+  if (title.size() > 16 || !is_plain(title, "\\") || title.front() == ' ' || title.back() == ' ') {
+    value.refuse(fmt::format("'{}' is no AE title; use up to 16 ASCII characters, with no space around them", title));
   }
   return title;
 }
@@ -37,7 +37,12 @@ DicomSettings read_dicom(const Yaml& dicom) {
   if (const auto value = dicom.find("ae_title")) settings.ae_title = read_ae_title(*value);
   if (const auto value = dicom.find("max_associations")) settings.max_associations = value->integer(1, 256);
   if (const auto value = dicom.find("idle_seconds")) settings.idle = std::chrono::seconds(value->integer(1, 3600));
-  if (const auto section = dicom.find("tls")) settings.tls = read_dicom_tls(*section);
+  if (const auto section = dicom.find("tls")) {
+    settings.tls = read_dicom_tls(*section);
+    if (settings.port != 0 && settings.tls->port == settings.port && !settings.tls->only)
+      section->refuse(
+          fmt::format("port {} is also the plain port; choose another, or add 'only: true'", settings.port));
+  }
   if (const auto peers = dicom.find("peers")) {
     for (const Yaml& peer : peers->items()) {
       peer.keys({"address", "ae_title"});
@@ -80,6 +85,24 @@ SourceRule read_source(const Yaml& entry) {
   if (const auto value = entry.find("own_image_frames")) source.own_image_frames = value->boolean();
   if (const auto value = entry.find("machine")) source.machine = value->text();
   return rule;
+}
+
+/// Whether `earlier` fits all that `later` does.
+bool hides(const SourceRule& earlier, const SourceRule& later) {
+  if (!earlier.folder.empty() || !later.folder.empty()) return earlier.folder == later.folder;
+  return (earlier.calling_ae.empty() || earlier.calling_ae == later.calling_ae) &&
+         (earlier.called_ae.empty() || earlier.called_ae == later.called_ae);
+}
+
+std::vector<SourceRule> read_sources(const Yaml& list) {
+  std::vector<SourceRule> rules;
+  for (const Yaml& entry : list.items()) {
+    SourceRule rule = read_source(entry);
+    if (std::ranges::any_of(rules, [&](const SourceRule& earlier) { return hides(earlier, rule); }))
+      entry.refuse("this source would never be used, as one above it fits all that it does; move it up, or merge them");
+    rules.push_back(std::move(rule));
+  }
+  return rules;
 }
 
 ReviewSettings read_review(const Yaml& review) {
@@ -152,9 +175,7 @@ Config load_config(const std::filesystem::path& file) {
   if (const auto section = root.find("worker")) config.worker = read_worker(*section);
   if (const auto section = root.find("storage")) config.storage = read_storage(*section);
   if (const auto list = root.find("protocols")) config.protocols = read_protocols(*list);
-  if (const auto list = root.find("sources")) {
-    for (const Yaml& entry : list->items()) config.sources.push_back(read_source(entry));
-  }
+  if (const auto list = root.find("sources")) config.sources = read_sources(*list);
   if (const auto list = root.find("models")) {
     for (const Yaml& entry : list->items()) config.models.push_back(read_existing_file(entry));
   }

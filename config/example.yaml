@@ -116,7 +116,7 @@ worker:
   # Over a comparison. Without this: a minute, and 30 s more for each beam of images, doubled with each new attempt.
   # compute_seconds: 300
 
-# Both times count from the last object that came for a patient.
+# Both times count from the last new object that came for a patient.
 storage:
   compress_after_days: 14
   # Removes the patient's DICOM files, unless something is still open or held. Results and sign-offs always stay.

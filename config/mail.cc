@@ -39,12 +39,11 @@ std::chrono::minutes read_time_of_day(const Yaml& value) {
 MailRoute read_route(const Yaml& entry) {
   entry.keys({"to", "machine", "about"});
   MailRoute route{read_recipients(entry.at("to"))};
-  if (const auto list = entry.find("machine")) {
-    for (const Yaml& item : list->items()) route.machines.push_back(item.text());
-  }
+  route.machines = read_patterns(entry, "machine");
   if (const auto list = entry.find("about")) {
     for (const Yaml& item : list->items())
       route.topics.push_back(Topic(item.choice({topic_names.begin(), topic_names.end()})));
+    if (route.topics.empty()) list->refuse("has no value; give one or remove the line");
   }
   return route;
 }

@@ -2,21 +2,13 @@
 
 #include <algorithm>
 
+#include "config/values.h"
 #include "model/dose_metric.h"
 #include "model/pattern.h"
 #include "volume/error.h"
 
 namespace epidwatch {
 namespace {
-
-std::vector<std::string> read_patterns(const Yaml& protocol, std::string_view key) {
-  std::vector<std::string> patterns;
-  if (const auto list = protocol.find(key)) {
-    for (const Yaml& item : list->items()) patterns.push_back(item.text());
-    if (patterns.empty()) list->refuse("has no value; give one or remove the line");
-  }
-  return patterns;
-}
 
 Criteria read_criteria(const Yaml& gamma) {
   gamma.keys({"dose_percent", "dose_gy", "dta_mm", "local", "cutoff_percent", "max_gamma", "normalisation_gy"});

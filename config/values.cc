@@ -27,6 +27,15 @@ bool is_plain(const std::string& text, std::string_view forbidden) {
       text, [&](unsigned char c) { return c >= ' ' && c < 0x7f && forbidden.find(char(c)) == std::string_view::npos; });
 }
 
+std::vector<std::string> read_patterns(const Yaml& section, std::string_view key) {
+  std::vector<std::string> patterns;
+  if (const auto list = section.find(key)) {
+    for (const Yaml& item : list->items()) patterns.push_back(item.text());
+    if (patterns.empty()) list->refuse("has no value; give one or remove the line");
+  }
+  return patterns;
+}
+
 std::string read_ip_address(const Yaml& value) {
   std::string address = value.text();
   std::array<char, sizeof(in6_addr)> binary{};

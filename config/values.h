@@ -16,6 +16,9 @@ std::chrono::milliseconds milliseconds(double seconds);
 bool is_plain(const std::string& text, std::string_view forbidden);
 bool is_loopback(const std::string& host);
 
+/// Empty if the key is absent.
+std::vector<std::string> read_patterns(const Yaml& section, std::string_view key);
+
 std::string read_ip_address(const Yaml& value);
 std::filesystem::path read_existing_file(const Yaml& value);
 /// Under systemd, a bare name is that of a credential.

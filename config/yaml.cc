@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <locale>
 #include <numeric>
 #include <set>
 #include <sstream>
@@ -89,11 +90,18 @@ std::string read_text(const std::filesystem::path& file) {
   const std::ifstream input(file, std::ios::binary);
   if (!input) refuse("{}: cannot be opened; check its permissions", file.string());
   std::string text = (std::ostringstream() << input.rdbuf()).str();
+  if (text.find('\0') != std::string::npos) return text;  // In UTF-16, that byte can be half of any letter.
   for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    const std::size_t next = text.find_first_not_of('\0', at + 1);  // UTF-16 has a zero between.
-    if (next == std::string::npos || text[next] != '\n') text[at] = '\n';
+    if (text[at + 1] != '\n') text[at] = '\n';
   }
   return text;
+}
+
+bool is_utf8(const std::string& text) {
+  const std::u8string bytes(text.begin(), text.end());
+  const auto& decoder = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::mbstate_t state{};
+  return std::cmp_equal(decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()), bytes.size());
 }
 
 }  // namespace
@@ -167,6 +175,7 @@ std::vector<Yaml> Yaml::items() const {
 std::string Yaml::text() const {
   if (node_->IsMap() || node_->IsSequence()) refuse("expected one value here, not a list or further keys");
   if (node_->Scalar().empty()) refuse("has no value; give one or remove the line");
+  if (!is_utf8(node_->Scalar())) refuse("its letters cannot be read; save the file as UTF-8");
   return node_->Scalar();
 }
 

@@ -92,6 +92,8 @@ TEST(Config, ReadsWhatEditorsSave) {
   EXPECT_EQ(hot.tolerance, 1);
   EXPECT_FALSE(hot.action);
   EXPECT_EQ(load("# Lines may end in a carriage return.\rthreads: 2\r").threads, 2);
+  const std::u16string utf16 = u"\ufeffprotocols:\r\n- name: Plíce č. 1\r\n";
+  EXPECT_EQ(load({reinterpret_cast<const char*>(utf16.data()), 2 * utf16.size()}).protocols.at(0).name, "Plíce č. 1");
 }
 
 TEST(Config, AMistakeGivesItsLineAndWhatToWrite) {
@@ -118,6 +120,13 @@ TEST(Config, AMistakeGivesItsLineAndWhatToWrite) {
       {"dicom:\n  peers:\n  - {address: tps.local}", 3, "no IP address"},
       {"sources:\n- role: planned", 2, "give either 'folder'"},
       {"sources:\n- folder: a\n  role: deliverd", 3, "did you mean 'delivered'?"},
+      {"sources:\n- calling_ae: A\n- {calling_ae: A, called_ae: QA, role: qa}", 3, "would never be used"},
+      {"sources:\n- calling_ae: 'A '", 2, "no space around"},
+      {"dicom:\n  tls: {port: 11112, certificate: c.yaml, key: c.yaml, ca_file: c.yaml}", 2, "also the plain port"},
+      {"storage: {keep_files_days: 0}", 1, "use 30 to"},
+      {mail + "to: a@example.org\n  routes:\n  - {to: b@example.org, machine: }", 6, "has no value"},
+      {mail + "to: a@example.org\n  routes:\n  - {to: b@example.org, about: []}", 6, "has no value"},
+      {protocol + "site: R\xfckgrat", 3, "save the file as UTF-8"},
       {"models: [absent.yaml]", 1, "is not a file"},
       {"mail:\n  from: a@example.org", 1, "'server' is missing"},
       {mail + "to: a@example.org, b@example.org", 4, "or a list"},

@@ -95,7 +95,7 @@ Alert held_alert(const std::vector<HeldObject>& batch) {
   const HeldObject& first = batch.front();
   const std::string title = fmt::format("{} of {}", batch.size() == 1 ? first.kind : counted(batch.size(), first.kind),
                                         patient_text(first.patient_id));
-  std::vector<std::string> items(batch.size());
+  std::vector<std::string> items(batch.size());  // An erasure tells them apart by how they start.
   std::ranges::transform(batch, items.begin(), [](const HeldObject& held) {
     return fmt::format("object {}, {} {} from {}: {}", held.hold.object, name_of(held.hold.kind),
                        local_text(held.received), held.source, held.hold.cause);

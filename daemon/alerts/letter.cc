@@ -2,18 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "daemon/alerts/routing.h"
 #include "embedded/mail_page.h"
 #include "model/digest.h"
+#include "model/json_values.h"
 #include "model/markup.h"
 #include "model/text.h"
 
 namespace epidwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::size_t most_listed = 20;
 

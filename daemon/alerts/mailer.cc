@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "daemon/alerts/routing.h"
 #include "model/log.h"
 #include "model/text.h"
+#include "storage/unsent.h"
 
 namespace epidwatch {
 namespace {
@@ -24,7 +27,24 @@ Mailer::Mailer(Database& database, const MailSettings& settings, std::string sit
       site_url_(std::move(site_url)),
       illustrator_(std::move(illustrator)),
       client_(settings, std::move(keep_going)) {
-  database_.change(hasten_letters);
+  database_.change([&](Transaction& transaction) {
+    for (const std::string& recipient : unsent_recipients(transaction)) {
+      if (!is_recipient(settings_, recipient)) readdress(transaction, recipient);
+    }
+    hasten_letters(transaction);
+  });
+}
+
+void Mailer::readdress(Transaction& transaction, const std::string& former) const {
+  for (const auto& [stored, batch] : withdraw_unsent(transaction, former)) {
+    const bool escalates = batch == escalation_batch;
+    for (const Posting& posting :
+         escalates ? route_escalation(settings_, now()) : route_alert(stored.alert, false, settings_, now())) {
+      const auto is_like = [&](const std::string& other) { return (other == escalation_batch) == escalates; };
+      if (std::ranges::none_of(posted_batches(transaction, stored.id, posting.recipient), is_like))
+        post(transaction, stored.id, posting);
+    }
+  }
 }
 
 void Mailer::address(Transaction& transaction) const {

@@ -15,7 +15,8 @@ class Mailer {
   /// Gives a PNG of a fraction's worst slice, or nothing if there is none.
   using Illustrator = std::function<std::string(FractionId)>;
 
-  /// Letters that failed in an earlier run are due at once.
+  /// Letters that failed in an earlier run are due at once. Those to an address that is no longer in the
+  /// settings are addressed anew.
   Mailer(Database& database, const MailSettings& settings, std::string site_url, Illustrator illustrator,
          std::function<bool()> keep_going);
 
@@ -24,6 +25,7 @@ class Mailer {
 
  private:
   void address(Transaction& transaction) const;
+  void readdress(Transaction& transaction, const std::string& former) const;
   std::string picture_for(const Letter& letter) const;
 
   Database& database_;

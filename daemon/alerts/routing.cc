@@ -46,4 +46,10 @@ std::vector<Posting> route_escalation(const MailSettings& settings, Time now) {
   return postings({to.begin(), to.end()}, escalation_batch, now);
 }
 
+bool is_recipient(const MailSettings& settings, const std::string& address) {
+  const auto names = [&](const std::vector<std::string>& list) { return std::ranges::count(list, address) > 0; };
+  return names(settings.to) || names(settings.technical_to) || names(settings.escalate_to) ||
+         std::ranges::any_of(settings.routes, names, &MailRoute::to);
+}
+
 }  // namespace epidwatch

@@ -15,4 +15,7 @@ std::vector<Posting> route_alert(const Alert& alert, bool repeats_fault, const M
 
 std::vector<Posting> route_escalation(const MailSettings& settings, Time now);
 
+/// Whether the settings name this address anywhere.
+bool is_recipient(const MailSettings& settings, const std::string& address);
+
 }  // namespace epidwatch

@@ -12,6 +12,7 @@
 #include "daemon/setup.h"
 #include "model/text.h"
 #include "storage/backup.h"
+#include "storage/erasure.h"
 #include "storage/staff.h"
 #include "volume/error.h"
 
@@ -84,8 +85,13 @@ Found examine_accounts(Transaction& transaction) {
   return {Health::ok, counted(accounts.size(), "account") + ", of which " + counted(physicists, "physicist")};
 }
 
-Found examine_certificate(const fs::path& file) {
-  const Time expiry = certificate_expiry(file);
+/// A chain is as good as its weakest certificate. A list of authorities works while one is left.
+enum class Certificates { chain, authorities };
+
+Found examine_certificates(const fs::path& file, Certificates kind) {
+  const auto [expiry, last] = std::ranges::minmax(certificate_expiries(file));
+  if (expiry <= now() && kind == Certificates::authorities && last > now())
+    return {Health::warning, fmt::format("one in {} ran out on {}", file.string(), local_date(expiry))};
   if (expiry <= now()) return {Health::fault, fmt::format("{} ran out on {}", file.string(), local_date(expiry))};
   return {expiry < now() + expiry_notice ? Health::warning : Health::ok,
           fmt::format("{} runs out on {}", file.string(), local_date(expiry))};
@@ -120,11 +126,13 @@ std::vector<Diagnosis> check_up(const fs::path& data_folder, const fs::path& con
   examine("data folder", [&] { return examine_data_folder(data_folder); });
   std::optional<Database> database;
   examine("index", [&] {
-    if (!fs::exists(data_folder / index_file)) {
+    if (!has_index(data_folder)) {
       database.emplace();
       return Found{Health::ok, "it is made at the first start"};
     }
     database.emplace(data_folder, Database::Open::existing);
+    if (database->look(is_erasure_unfinished))
+      return Found{Health::fault, "an erasure is not finished; if none is running, run 'epidwatch erase' again"};
     return Found{Health::ok, "it opens; 'epidwatch check' verifies it"};
   });
   if (database) {
@@ -144,8 +152,8 @@ std::vector<Diagnosis> check_up(const fs::path& data_folder, const fs::path& con
   const auto port = [&](const char* subject, const std::string& address, int number) {
     examine(subject, [&] { return examine_port(address, number, is_served); });
   };
-  const auto certificate = [&](const char* subject, const fs::path& file) {
-    if (!file.empty()) examine(subject, [&] { return examine_certificate(file); });
+  const auto certificate = [&](const char* subject, const fs::path& file, Certificates kind) {
+    if (!file.empty()) examine(subject, [&] { return examine_certificates(file, kind); });
   };
   const auto& tls = config->dicom.tls;
   if (!tls || !tls->only) port("DICOM port", config->dicom.address, config->dicom.port);
@@ -154,10 +162,10 @@ std::vector<Diagnosis> check_up(const fs::path& data_folder, const fs::path& con
   examine("inbox", [&] { return examine_inbox(config->inbox, data_folder); });
   examine("GPU", [&] { return examine_gpu(config->device); });
   examine("mail", [&] { return examine_mail(config->mail); });
-  if (tls) certificate("DICOM certificate", tls->certificate);
-  if (tls) certificate("DICOM authorities", tls->ca_file);
-  certificate("pages' certificate", config->review.certificate);
-  certificate("mail authorities", config->mail.ca_file);
+  if (tls) certificate("DICOM certificate", tls->certificate, Certificates::chain);
+  if (tls) certificate("DICOM authorities", tls->ca_file, Certificates::authorities);
+  certificate("pages' certificate", config->review.certificate, Certificates::chain);
+  certificate("mail authorities", config->mail.ca_file, Certificates::authorities);
   return found;
 }
 

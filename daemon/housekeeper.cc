@@ -25,11 +25,12 @@ Housekeeper::Housekeeper(Database& database, fs::path folder, std::function<bool
     : database_(database), folder_(std::move(folder)), keep_going_(std::move(keep_going)) {}
 
 std::optional<Time> Housekeeper::step(const StorageSettings& settings) {
-  if (!drop_plain_forms()) return now() + while_in_use;
+  if (!drop_plain_forms() || !remove_sealed_files(database_, folder_)) return now() + while_in_use;
   if (walk_ == Walk::none) {
     expand_held_files();
     if (now() - last_round_ < std::min(between_rounds, settings.compress_after)) return {};
     walk_ = Walk::remove_compressed;
+    damage_told_ = false;
   }
   const auto age = walk_ == Walk::compress ? std::optional(settings.compress_after) : settings.keep_files;
   const Time before = age ? now() - *age : Time();
@@ -45,40 +46,28 @@ std::optional<Time> Housekeeper::step(const StorageSettings& settings) {
   }
   if (!seen_.erase(next->object)) {
     const auto objects = database_.look([&](Transaction& transaction) { return case_of(transaction, next->object); });
-    if (walk_ == Walk::compress) {
-      compress_files(objects, before);
-    } else if (!remove_files(next->object, before)) {
-      return now() + while_in_use;
-    }
+    walk_ == Walk::compress ? compress_files(objects, before) : seal_if_old(next->object, before);
     seen_.insert(objects.begin(), objects.end());
   }
   bookmark_ = *next;
   return now();
 }
 
-bool Housekeeper::remove_files(ObjectId object, Time before) {
+void Housekeeper::seal_if_old(ObjectId object, Time before) {
   const auto may_go = [&](Transaction& transaction) {
     const std::vector<ObjectId> objects = case_of(transaction, object);
     return is_at_rest(transaction, objects, before) && !needs_attention(transaction, objects);
   };
-  if (!database_.look(may_go)) return true;
-  const std::optional<Descriptor> owned = try_to_own_files(folder_);
-  if (!owned) return false;
-  const std::vector<std::string> files = database_.change([&](Transaction& transaction) {
-    if (!may_go(transaction)) return std::vector<std::string>();
-    std::vector<std::string> sealed = seal_case(transaction, case_of(transaction, object));
-    add_audit_entry(transaction, {now(),
-                                  {"epidwatch", "retention"},
-                                  "removed old files",
-                                  load_object(transaction, object).value().facts.identity.patient_id,
-                                  counted(sealed.size(), "file")});
-    return sealed;
+  if (!database_.look(may_go)) return;
+  database_.change([&](Transaction& transaction) {
+    if (!may_go(transaction)) return;
+    const std::string files = counted(seal_case(transaction, case_of(transaction, object)), "file");
+    std::set<std::string> patients;
+    for (const StoredObject& stored : load_case(transaction, object)) patients.insert(stored.facts.identity.patient_id);
+    if (patients.size() > 1) patients.erase("");
+    for (const std::string& patient : patients)
+      add_audit_entry(transaction, {now(), {"epidwatch", "retention"}, "removed old files", patient, files});
   });
-  for (const std::string& file : files) {
-    fs::remove(folder_ / file);
-    fs::remove(folder_ / compressed_name(file));
-  }
-  return true;
 }
 
 void Housekeeper::compress_files(const std::vector<ObjectId>& objects, Time before) {
@@ -128,11 +117,12 @@ void Housekeeper::expand_held_files() {
 void Housekeeper::report_damage(const std::string& file, const std::string& cause) {
   const std::string detail = fmt::format("{}: {}. 'epidwatch check' lists all such files.", file, cause);
   log_error(detail);
-  if (damaged_.empty()) {
+  if (!damage_told_) {
     database_.change([&](Transaction& transaction) {
       add_alert(transaction, fault_alert("a stored file is damaged", detail), now());
     });
   }
+  damage_told_ = true;
   damaged_.insert(file);
 }
 

@@ -25,8 +25,8 @@ class Housekeeper {
 
   void expand_held_files();
   void compress_files(const std::vector<ObjectId>& objects, Time before);
-  /// These two return false if the files are in use, and it must be tried again.
-  bool remove_files(ObjectId object, Time before);
+  void seal_if_old(ObjectId object, Time before);
+  /// Returns false if the files are in use, and it must be tried again.
   bool drop_plain_forms();
   void report_damage(const std::string& file, const std::string& cause);
 
@@ -38,6 +38,7 @@ class Housekeeper {
   std::set<ObjectId> seen_;
   std::vector<std::string> compressed_;  ///< Their plain forms are still there.
   std::set<std::string> damaged_;
+  bool damage_told_ = false;  ///< In this round.
   Time last_round_ = now();
 };
 

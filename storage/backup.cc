@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 
-#include "model/text.h"
+#include <cstdlib>
+#include <functional>
+
 #include "storage/keeping.h"
 #include "storage/object_files.h"
 #include "storage/object_store.h"
+#include "storage/sql.h"
+#include "storage/staff.h"
 #include "volume/error.h"
 #include "volume/output_file.h"
 
@@ -14,11 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// It holds the identity of the data folder that the backup is of.
-constexpr const char* backup_mark = "epidwatch-backup";
+/// Each holds the identity of the data folder that was backed up. The second is there only while a restore runs.
+constexpr const char *backup_mark = "epidwatch-backup", *restore_mark = "epidwatch-restoring";
 constexpr const char* missing = "it is missing";
 
-/// The forms in which an object's file is there, the smaller first.
+/// The forms in which an object's file is there.
 std::vector<std::string> forms_of(const fs::path& folder, const std::string& file) {
   std::vector<std::string> forms{compressed_name(file), file};
   std::erase_if(forms, [&](const std::string& form) { return !fs::exists(folder / form); });
@@ -30,41 +34,78 @@ void sync_file_system(const fs::path& folder) {
   checked(syncfs(opened.get()), "syncing " + folder.string());
 }
 
+void copy_privately(const fs::path& from, const fs::path& to) {
+  fs::copy_file(from, to, fs::copy_options::overwrite_existing);
+  fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);
+}
+
+std::string identity_of(Database& database) {
+  return database.look([](Transaction& transaction) { return setting(transaction, "identity"); });
+}
+
+void write_mark(const fs::path& file, const std::string& identity) {
+  OutputFile mark(file);
+  mark.write(identity);
+  mark.commit();
+}
+
+/// Opening an index writes beside it, and a backup may be on a snapshot that is read-only. So a copy is opened.
+void copy_index_of_backup(const fs::path& backup, const fs::path& folder) {
+  if (!has_index(backup))
+    refuse("{} is no finished backup, or has lost its index; use an earlier one, or back up again", backup.string());
+  copy_privately(backup / index_file, folder / index_file);
+  const std::string log = std::string(index_file) + "-wal";
+  if (fs::exists(backup / log)) copy_privately(backup / log, folder / log);
+}
+
+/// The copy has no name once it is open, so nothing of it stays behind.
+std::unique_ptr<Database> open_index_of_backup(const fs::path& backup) {
+  std::string scratch = fs::temp_directory_path() / "epidwatch-XXXXXX";
+  if (!mkdtemp(scratch.data())) checked(-1, "making " + scratch);
+  const std::unique_ptr<char, void (*)(char*)> removal(scratch.data(), [](char* folder) {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+  });
+  copy_index_of_backup(backup, scratch);
+  return std::make_unique<Database>(scratch, Database::Open::existing);
+}
+
+/// The audit log only grows. So a backup whose last entry the data folder lacks is of a later state, or another branch.
+bool is_ahead(const fs::path& backup, Database& source) {
+  const auto entry_in = [](Database& database, std::optional<std::int64_t> id) {
+    return database.look([&](Transaction& transaction) {
+      Query entry(transaction, "SELECT id, made FROM audit WHERE id = coalesce(?, (SELECT max(id) FROM audit))", id);
+      return entry.next() ? std::optional(std::pair(entry.number(0), entry.number(1))) : std::nullopt;
+    });
+  };
+  if (!has_index(backup)) return false;
+  try {
+    Database earlier(backup, Database::Open::existing);
+    const auto last = entry_in(earlier, {});
+    return last && last != entry_in(source, last->first);
+  } catch (const SQLite::Exception&) {
+    return false;  // A damaged index is replaced.
+  }
+}
+
 /// Copies a folder's index, objects and views. Files are gathered in the target's `incoming`, and get their names only
 /// once they are on disk. The index gets its name last.
 class FolderCopy {
  public:
   FolderCopy(fs::path from, const fs::path& to) : from_(std::move(from)), target_(to) {}
 
-  Survey run(Database& source) {
+  Survey run(const std::function<void(const fs::path& folder)>& copy_index_into) {
     const fs::path& to = target_.folder();
     const Descriptor in_use = use_files(from_);
-    source.copy_into(staging());
-    std::vector<std::string> unwanted;
-    {
-      Database snapshot(staging(), Database::Open::existing);
-      if (const auto faults = snapshot.look(index_faults); !faults.empty())
-        refuse("{}: its index is damaged: {}", from_.string(), faults.front());
-      const auto wanted = [&](const std::string& file) {
-        return snapshot.look([&](Transaction& transaction) { return is_wanted(transaction, file); });
-      };
-      for_each_kept_file(snapshot, [&](const std::string& file) { add_object(file); });
-      for (const std::string& view : files_below(from_, "views")) {
-        if (wanted(view) && !fs::exists(to / view)) stage(view);
-      }
-      place_staged();
-      for (const char* subfolder : {"objects", "views"}) {
-        for (const std::string& file : files_below(to, subfolder)) {
-          const bool outdated = fs::exists(to / compressed_name(file)) && !fs::exists(from_ / file);
-          if (outdated || !wanted(file)) unwanted.push_back(file);
-        }
-      }
-    }
+    copy_index_into(staging());
+    const std::vector<std::string> unwanted = copy_files();
     sync_file_system(to);
+    const Descriptor owned = own_files(to);  // A check or a restore may be reading the earlier backup.
     for (const char* ending : {"-wal", "-shm"}) fs::remove(to / (std::string(index_file) + ending));
     fs::rename(staging() / index_file, to / index_file);
     sync_path(to);
     for (const std::string& file : unwanted) fs::remove(to / file);
+    sync_file_system(to);
     return survey_;
   }
 
@@ -75,23 +116,48 @@ class FolderCopy {
 
   fs::path staged_name(const std::string& file) const { return staging() / fs::path(file).filename(); }
 
-  void stage(const std::string& file) {
-    fs::copy_file(from_ / file, staged_name(file), fs::copy_options::overwrite_existing);
-    staged_.push_back(file);
+  /// Returns the target's files that the new index has no use for.
+  std::vector<std::string> copy_files() {
+    const fs::path& to = target_.folder();
+    Database snapshot(staging(), Database::Open::existing);
+    if (const auto faults = snapshot.look(index_faults); !faults.empty())
+      refuse("{}: its index is damaged: {}", from_.string(), faults.front());
+    const auto wanted = [&](const std::string& file) {
+      return snapshot.look([&](Transaction& transaction) { return is_wanted(transaction, file); });
+    };
+    for_each_kept_file(snapshot, [&](const std::string& file) { add_object(file); });
+    for (const std::string& view : files_below(from_, "views")) {
+      if (wanted(view) && !fs::exists(to / view)) stage(view);
+    }
+    place_staged();
+    std::vector<std::string> unwanted;
+    for (const char* subfolder : {"objects", "views"}) {
+      for (const std::string& file : files_below(to, subfolder)) {
+        // The only sound copy may be this plain one, so the compressed one is read before this goes.
+        const bool outdated = fs::exists(to / compressed_name(file)) && !fs::exists(from_ / file) &&
+                              damage_of(to / compressed_name(file)).empty();
+        if (outdated || !wanted(file)) unwanted.push_back(file);
+      }
+    }
+    return unwanted;
   }
 
+  void stage(const std::string& file) {
+    copy_privately(from_ / file, staged_name(file));
+    staged_.push_back(file);
+    if (staged_.size() >= files_per_sync) place_staged();
+  }
+
+  /// Where both forms are there, both are copied, since the index may count on either.
   void add_object(const std::string& file) {
     survey_.objects += 1;
-    FileFault fault{file, missing};
-    for (const std::string& form : forms_of(from_, file)) {
-      if (fs::exists(target_.folder() / form)) return;
-      fault = {form, damage_of(from_ / form)};
-      if (!fault.cause.empty()) continue;
-      stage(form);
-      if (staged_.size() >= files_per_sync) place_staged();
-      return;
+    const std::vector<std::string> forms = forms_of(from_, file);
+    if (forms.empty()) survey_.faults.push_back({file, missing});
+    for (const std::string& form : forms) {
+      if (fs::exists(target_.folder() / form)) continue;
+      const std::string damage = damage_of(from_ / form);
+      damage.empty() ? stage(form) : survey_.faults.push_back({form, damage});
     }
-    survey_.faults.push_back(fault);
   }
 
   void place_staged() {
@@ -109,15 +175,48 @@ class FolderCopy {
   Survey survey_;
 };
 
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) refuse("{}: {}", folder.string(), error.message());
+}
+
+/// An OutputFile that was cut short leaves a file with such a name.
+bool is_fragment(const fs::path& file) {
+  return file.filename().string().starts_with(".epidwatch-") && file.extension() == ".tmp";
+}
+
+void begin_backup(const fs::path& backup, const std::string& identity) {
+  make_folder(backup);
+  for (const fs::directory_entry& entry : fs::directory_iterator(backup)) {
+    if (entry.path().filename() != "lost+found" && !is_fragment(entry))
+      refuse("{} holds other files; choose a new or empty folder, or an earlier backup", backup.string());
+  }
+  write_mark(backup / backup_mark, identity);
+}
+
+void audit_copy(Database& database, const Actor& actor, const char* action, const fs::path& backup) {
+  database.change([&](Transaction& transaction) {
+    add_audit_entry(transaction, {now(), actor, action, "", fs::absolute(backup)});
+  });
+}
+
 }  // namespace
 
+bool has_index(const fs::path& folder) {
+  return fs::exists(folder / index_file) && fs::file_size(folder / index_file) > 0;
+}
+
 Survey check_folder(const fs::path& folder) {
+  const bool is_backup = access((folder / backup_mark).c_str(), F_OK) == 0;
+  if (!is_backup) expect_no_backup(folder);
   Survey survey;
   try {
-    Database database(folder, Database::Open::existing);
-    for (const std::string& fault : database.look(index_faults)) survey.faults.push_back({index_file, fault});
     const Descriptor in_use = use_files(folder);
-    for_each_kept_file(database, [&](const std::string& file) {
+    const auto database =
+        is_backup ? open_index_of_backup(folder) : std::make_unique<Database>(folder, Database::Open::existing);
+    for (const std::string& fault : database->look(index_faults)) survey.faults.push_back({index_file, fault});
+    for_each_kept_file(*database, [&](const std::string& file) {
       survey.objects += 1;
       const std::vector<std::string> forms = forms_of(folder, file);
       if (forms.empty()) survey.faults.push_back({file, missing});
@@ -125,51 +224,63 @@ Survey check_folder(const fs::path& folder) {
         if (std::string damage = damage_of(folder / form); !damage.empty()) survey.faults.push_back({form, damage});
       }
     });
-  } catch (const std::exception& fault) {
-    if (!is_storage_fault(fault)) throw;
+  } catch (const SQLite::Exception& fault) {
     survey.faults.push_back({index_file, fault.what()});
   }
   return survey;
 }
 
-Survey make_backup(const fs::path& data_folder, const fs::path& backup) {
+Survey make_backup(const fs::path& data_folder, const fs::path& backup, const Actor& actor) {
+  expect_no_backup(data_folder);
   Database source(data_folder, Database::Open::existing);
-  const std::string identity = source.look([](Transaction& transaction) { return setting(transaction, "identity"); });
   const fs::path way_in = fs::weakly_canonical(fs::absolute(backup)).lexically_relative(fs::canonical(data_folder));
   if (*way_in.begin() != "..") refuse("{} is within the data folder; choose a folder on another disk", backup.string());
-  if (fs::exists(backup / backup_mark)) {
-    if (file_bytes(backup / backup_mark) != identity)
-      refuse("{} is a backup of another data folder; choose a new or empty folder", backup.string());
-  } else {
-    std::error_code error;
-    fs::create_directories(backup, error);
-    if (error) refuse("{}: {}", backup.string(), error.message());
-    for (const fs::directory_entry& entry : fs::directory_iterator(backup)) {
-      if (entry.path().filename() != "lost+found")
-        refuse("{} holds other files; choose a new or empty folder, or an earlier backup", backup.string());
-    }
-    OutputFile mark(backup / backup_mark);
-    mark.write(identity);
-    mark.commit();
+  if (!fs::exists(backup / backup_mark)) begin_backup(backup, identity_of(source));
+  if (file_bytes(backup / backup_mark) != identity_of(source))
+    refuse("{} is a backup of another data folder; choose a new or empty folder", backup.string());
+  FolderCopy copy(data_folder, backup);
+  if (is_ahead(backup, source)) {
+    refuse("{} holds what {} lacks, as after a restore from an older backup; keep it, and choose a new folder",
+           backup.string(), data_folder.string());
   }
-  return FolderCopy(data_folder, backup).run(source);
+  const Survey survey = copy.run([&](const fs::path& folder) { source.copy_into(folder); });
+  audit_copy(source, actor, "made a backup", backup);
+  return survey;
 }
 
-Survey restore_backup(const fs::path& backup, const fs::path& data_folder) {
-  if (!fs::exists(backup / backup_mark) || !fs::exists(backup / index_file))
+Survey restore_backup(const fs::path& backup, const fs::path& data_folder, const Actor& actor) {
+  if (!fs::exists(backup / backup_mark) || !has_index(backup))
     refuse("{} is no finished backup; give a folder that 'epidwatch backup' wrote", backup.string());
-  if (fs::exists(data_folder / index_file))
-    refuse("{} already holds data; move it aside, or restore into a new folder", data_folder.string());
-  if (!files_below(data_folder, "objects").empty())
-    refuse("{} holds objects that the backup may lack; move it aside, or restore into a new folder",
-           data_folder.string());
-  Database source(backup, Database::Open::existing);
-  return FolderCopy(backup, data_folder).run(source);
+  const std::string identity = file_bytes(backup / backup_mark);
+  if (!fs::exists(data_folder / restore_mark) || file_bytes(data_folder / restore_mark) != identity) {
+    if (fs::exists(data_folder / index_file) || fs::exists(data_folder / backup_mark))
+      refuse("{} already holds data; move it aside, or restore into a new folder", data_folder.string());
+    if (!files_below(data_folder, "objects").empty())
+      refuse("{} holds objects that the backup may lack; move it aside, or restore into a new folder",
+             data_folder.string());
+    make_folder(data_folder);
+    write_mark(data_folder / restore_mark, identity);
+  }
+  FolderCopy copy(backup, data_folder);
+  const Survey survey = copy.run([&](const fs::path& folder) { copy_index_of_backup(backup, folder); });
+  Database restored(data_folder, Database::Open::existing);
+  audit_copy(restored, actor, "restored a backup", backup);
+  fs::remove(data_folder / restore_mark);
+  sync_path(data_folder);
+  return survey;
 }
 
 void expect_no_backup(const fs::path& folder) {
+  if (access(folder.c_str(), X_OK) != 0 && errno == EACCES)
+    refuse("{}: Permission denied; run this as the user that the service runs as", folder.string());
   if (fs::exists(folder / backup_mark))
     refuse("{} is a backup; make a data folder of it with 'epidwatch restore'", folder.string());
+  if (fs::exists(folder / restore_mark))
+    refuse("{}: a restore into it is not finished; run 'epidwatch restore' again", folder.string());
+  if (!has_index(folder) && !files_below(folder, "objects").empty()) {
+    refuse("{} holds objects, but {} is missing or empty; move the folder aside, and restore a backup", folder.string(),
+           index_file);
+  }
 }
 
 }  // namespace epidwatch

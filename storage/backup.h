@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/staff.h"
+
 namespace epidwatch {
 
 struct FileFault {
@@ -16,17 +18,22 @@ struct Survey {
   std::vector<FileFault> faults;
 };
 
-/// Verifies the index, and every stored object against its hash. The folder may be a backup, or be in use.
+/// An empty file does not count, since opening it would make a new index of it.
+bool has_index(const std::filesystem::path& folder);
+
+/// Verifies the index, and every stored object against its hash. The folder may be in use, or a read-only backup.
 Survey check_folder(const std::filesystem::path& folder);
 
 /// Makes `backup` a copy of a data folder, which may be in use, as it is at one moment. An earlier backup of the same
 /// data folder is brought up to date, and is whole at any time. Throws InputError if it holds anything else.
-Survey make_backup(const std::filesystem::path& data_folder, const std::filesystem::path& backup);
+Survey make_backup(const std::filesystem::path& data_folder, const std::filesystem::path& backup, const Actor& actor);
 
-/// Throws InputError if the data folder already has an index.
-Survey restore_backup(const std::filesystem::path& backup, const std::filesystem::path& data_folder);
+/// Only reads the backup. Throws InputError if the data folder holds data, unless from a restore that was cut short.
+Survey restore_backup(const std::filesystem::path& backup, const std::filesystem::path& data_folder,
+                      const Actor& actor);
 
-/// Throws InputError for a backup, since the next one would overwrite whatever was done in it.
+/// Throws InputError for a backup, since the next one would overwrite whatever was done in it. Also for what needs a
+/// restore first: half of one, or objects that have lost their index.
 void expect_no_backup(const std::filesystem::path& folder);
 
 }  // namespace epidwatch

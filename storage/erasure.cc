@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 
 #include "model/alert.h"
 #include "model/serial.h"
 #include "storage/keeping.h"
 #include "storage/object_files.h"
+#include "storage/object_store.h"
 #include "storage/objects.h"
 #include "storage/sql.h"
 #include "storage/staff.h"
@@ -19,61 +19,94 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// It holds the number of the erasure's audit entry, so that one erasure cannot declare a later one finished.
 constexpr const char* unfinished = "erasure unfinished";
+
+std::string owner_of(const StoredObject& object, const std::vector<StoredObject>& objects) {
+  if (!object.assignment) return object.facts.identity.patient_id;
+  const auto plan = std::ranges::find_if(objects, [&](const StoredObject& other) {
+    const Identity& identity = other.facts.identity;
+    return other.facts.plan && identity.sop_uid == object.assignment->plan_uid && other.dismissal.empty() &&
+           !identity.patient_id.empty();
+  });
+  return (plan == objects.end() ? object : *plan).facts.identity.patient_id;
+}
 
 void add_case(Transaction& transaction, const std::vector<StoredObject>& objects, PatientData& data) {
   const bool has_others = std::ranges::any_of(objects, [&](const StoredObject& object) {
-    return !object.facts.identity.patient_id.empty() && object.facts.identity.patient_id != data.patient_id;
+    const std::string owner = owner_of(object, objects);
+    return !owner.empty() && owner != data.patient_id;
   });
   for (const StoredObject& object : objects) {
-    const Identity& identity = object.facts.identity;
+    const std::string owner = owner_of(object, objects);
     const std::vector<std::string> treated = query_texts(transaction, R"(
         SELECT DISTINCT patient_id FROM members CROSS JOIN fractions ON id = fraction
         WHERE object = ? AND patient_id != '' AND NOT withdrawn)",
                                                          object.id);
-    const bool in_own_fraction = std::ranges::count(treated, data.patient_id) > 0;
-    const bool is_own = identity.patient_id.empty()
-                            ? in_own_fraction || !has_others
-                            : identity.patient_id == data.patient_id && (in_own_fraction || treated.empty());
+    const bool is_own =
+        owner.empty() ? !has_others || std::ranges::count(treated, data.patient_id) > 0 : owner == data.patient_id;
     (is_own ? data.objects : data.linked).push_back(object.id);
-    if (is_own && data.patient_name.empty()) data.patient_name = identity.patient_name;
+    const Identity& identity = object.facts.identity;
+    if (is_own && identity.patient_id == data.patient_id && data.patient_name.empty())
+      data.patient_name = identity.patient_name;
   }
 }
+
+/// As the cause of a hold gives it.
+std::string quoted_id(const PatientData& data) { return fmt::format("'{}'", data.patient_id); }
 
 void remove_alerts(Transaction& transaction, const std::vector<std::int64_t>& alerts) {
   execute(transaction, "DELETE FROM outbox WHERE alert IN (SELECT value FROM json_each(?))", alerts);
   execute(transaction, "DELETE FROM alerts WHERE id IN (SELECT value FROM json_each(?))", alerts);
 }
 
-/// A daily summary lists skipped fractions by patient.
-void strike_from_summaries(Transaction& transaction, const std::string& patient_id) {
-  const std::string mention = fmt::format("patient {},", patient_id);
-  std::map<std::int64_t, Alert> changed;
-  for (Query query(transaction, "SELECT id, alert FROM alerts WHERE topic = 'summary'"); query.next();) {
-    auto alert = from_json_text<Alert>(query.text(1));
-    std::size_t struck = 0;
-    for (AlertSection& section : alert.sections) {
-      struck += std::erase_if(section.items,
-                              [&](const std::string& item) { return item.find(mention) != std::string::npos; });
-    }
-    if (struck > 0) changed[query.number(0)] = std::move(alert);
-  }
-  for (const auto& [id, alert] : changed)
-    execute(transaction, "UPDATE alerts SET alert = ? WHERE id = ?", to_json_text(alert), id);
+/// Each item of an alert on held data starts with "object N,".
+ObjectId object_in(const std::string& item) { return std::stoll(item.substr(item.find(' '))); }
+
+bool tells_of(const PatientData& data, Topic topic, const std::string& item) {
+  if (topic == Topic::summary) return item.starts_with(fmt::format("patient {}, plan ", data.patient_id));
+  const ObjectId object = object_in(item);
+  return std::ranges::binary_search(data.objects, object) ||
+         (std::ranges::binary_search(data.linked, object) && item.find(quoted_id(data)) != std::string::npos);
 }
 
-/// Why a linked object is held can name the patient. It is matched again, and alerts anew if it is still held.
+/// A daily summary, or a mail on held objects, can list several patients. The others keep their items and their mail.
+void strike_from_lists(Transaction& transaction, const PatientData& data) {
+  std::map<std::int64_t, Alert> changed;
+  for (Query query(transaction, "SELECT id, alert FROM alerts WHERE topic IN ('summary', 'held')"); query.next();) {
+    auto alert = from_json_text<Alert>(query.text(1));
+    std::size_t struck = 0;
+    for (AlertSection& section : alert.sections)
+      struck +=
+          std::erase_if(section.items, [&](const std::string& item) { return tells_of(data, alert.topic, item); });
+    if (struck > 0) changed[query.number(0)] = std::move(alert);
+  }
+  for (auto& [id, alert] : changed) {
+    if (alert.topic == Topic::held) {
+      const std::vector<std::string>& items = alert.sections.at(0).items;
+      if (items.empty()) {
+        remove_alerts(transaction, {id});
+        continue;
+      }
+      alert.object = object_in(items.front());
+    }
+    execute(transaction, "UPDATE alerts SET alert = ?, object = nullif(?, 0) WHERE id = ?", to_json_text(alert),
+            alert.object, id);
+  }
+}
+
+/// Why a linked object is held or was dismissed can name the patient. It is matched again, and alerts anew if it is
+/// still held.
 void release_linked(Transaction& transaction, const PatientData& data) {
+  constexpr std::string_view cause = "it was in conflict with data that have since been erased";
   execute(transaction, R"(
-      UPDATE holds SET cause = 'it was in conflict with data that have since been erased', rival = NULL, alerted = 0
+      UPDATE holds SET cause = ?, rival = NULL, alerted = 0
       WHERE object IN (SELECT value FROM json_each(?))
         AND (instr(cause, ?) OR rival IN (SELECT value FROM json_each(?))))",
-          data.linked, data.patient_id, data.objects);
-  remove_alerts(
-      transaction,
-      query_numbers(transaction,
-                    "SELECT id FROM alerts WHERE object IN (SELECT value FROM json_each(?)) AND instr(alert, ?)",
-                    data.linked, data.patient_id));
+          cause, data.linked, quoted_id(data), data.objects);
+  execute(transaction,
+          "UPDATE objects SET dismissal = ? WHERE id IN (SELECT value FROM json_each(?)) AND instr(dismissal, ?)",
+          fmt::format("it was dismissed; {}", cause), data.linked, quoted_id(data));
   for (const ObjectId object : data.linked) add_to_agenda(transaction, object, now());
 }
 
@@ -83,11 +116,10 @@ void remove_rows(Transaction& transaction, const PatientData& data) {
             ids);
   };
   release_linked(transaction, data);
-  strike_from_summaries(transaction, data.patient_id);
-  remove_alerts(transaction, query_numbers(transaction, R"(
-      SELECT id FROM alerts
-      WHERE fraction IN (SELECT value FROM json_each(?)) OR object IN (SELECT value FROM json_each(?)))",
-                                           data.fractions, data.objects));
+  strike_from_lists(transaction, data);
+  remove_alerts(transaction,
+                query_numbers(transaction, "SELECT id FROM alerts WHERE fraction IN (SELECT value FROM json_each(?))",
+                              data.fractions));
   // A fraction can have its first object, which its jobs are filed under, from among the linked ones.
   execute(transaction, R"(
       DELETE FROM jobs WHERE object IN (SELECT object FROM members WHERE fraction IN (SELECT value FROM json_each(?)))
@@ -99,7 +131,9 @@ void remove_rows(Transaction& transaction, const PatientData& data) {
   remove("fractions", "id", data.fractions);
   for (const char* table : {"links", "agenda", "holds", "jobs", "members"}) remove(table, "object", data.objects);
   remove("objects", "id", data.objects);
-  execute(transaction, "DELETE FROM patients WHERE id = ?", data.patient_id);
+  // The name also stands under a mistyped ID, if a fraction had that until a person assigned it.
+  execute(transaction,
+          "DELETE FROM patients WHERE NOT EXISTS (SELECT 1 FROM fractions WHERE patient_id = patients.id)");
 }
 
 /// Also takes what a crash has left outside the index, since nobody knows whose that is.
@@ -113,13 +147,10 @@ void remove_unwanted_files(Database& database, const fs::path& folder) {
   std::ranges::copy(files_below(folder, "views"), std::back_inserter(files));
   std::erase_if(files, std::not_fn(is_unwanted));
   std::ranges::copy(files_below(folder, "cache"), std::back_inserter(files));
-  std::set<fs::path> folders;
-  for (const std::string& file : files) {
-    fs::remove(folder / file);
-    if (file.starts_with("objects/")) fs::remove(folder / compressed_name(file));
-    folders.insert((folder / file).parent_path());
-  }
-  for (const fs::path& changed : folders) sync_path(changed);
+  // What was there at a moment when no daemon ran is left over from a crash.
+  const std::vector<std::string> half_received = files_below(folder, "incoming");
+  if (!is_being_served(folder)) std::ranges::copy(half_received, std::back_inserter(files));
+  remove_files(folder, files);
 }
 
 }  // namespace
@@ -129,7 +160,7 @@ PatientData find_patient_data(Transaction& transaction, const std::string& patie
   const auto bearers =
       query_numbers(transaction, "SELECT object FROM links WHERE key = ? LIMIT 1", patient_key(patient_id));
   if (!bearers.empty()) add_case(transaction, load_case(transaction, bearers.front()), data);
-  // A fraction with no ID, or one that was withdrawn, goes with its objects.
+  // A fraction with no ID goes with its objects.
   data.fractions = query_numbers(transaction, R"(
       WITH own AS (SELECT value FROM json_each(?2))
       SELECT id FROM fractions WHERE patient_id = ?1
@@ -150,18 +181,23 @@ PatientData erase_patient(Database& database, const fs::path& folder, const std:
     add_audit_entry(transaction, {now(), actor, "erased a patient", patient_id,
                                   fmt::format("{} and {}: {}", counted(data.objects.size(), "object"),
                                               counted(data.fractions.size(), "fraction"), reason)});
-    exchange_setting(transaction, unfinished, "yes");
+    exchange_setting(transaction, unfinished, std::to_string(transaction.connection().sqlite.getLastInsertRowid()));
     return data;
   });
   finish_erasure(database, folder);
   return erased;
 }
 
+bool is_erasure_unfinished(Transaction& transaction) { return !setting(transaction, unfinished).empty(); }
+
 bool finish_erasure(Database& database, const fs::path& folder) {
-  if (database.look([](Transaction& transaction) { return setting(transaction, unfinished); }).empty()) return false;
+  const std::string erasure = database.look([](Transaction& transaction) { return setting(transaction, unfinished); });
+  if (erasure.empty()) return false;
   remove_unwanted_files(database, folder);
   database.rewrite(folder);
-  database.change([](Transaction& transaction) { exchange_setting(transaction, unfinished, ""); });
+  database.change([&](Transaction& transaction) {
+    if (setting(transaction, unfinished) == erasure) exchange_setting(transaction, unfinished, "");
+  });
   return true;
 }
 

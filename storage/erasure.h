@@ -20,14 +20,16 @@ struct PatientData {
   bool empty() const { return objects.empty() && fractions.empty(); }
 };
 
-/// An object is the patient's if it bears the ID, unless a person gave it to another patient's fraction. One that bears
-/// no ID is if it is in one of the patient's fractions, or if its case has no other patient.
+/// An object that a person assigned to a plan is that plan's patient's. Any other is the patient's whose ID it bears.
+/// One that bears no ID is this patient's if it is in one of their fractions, or if its case has no other patient.
 PatientData find_patient_data(Transaction& transaction, const std::string& patient_id);
 
 /// Removes the patient's rows and files, and leaves an entry in the audit log. The daemon may be running. Throws
 /// InputError while some object is still unread, since that could be the patient's.
 PatientData erase_patient(Database& database, const std::filesystem::path& folder, const std::string& patient_id,
                           const Actor& actor, const std::string& reason);
+
+bool is_erasure_unfinished(Transaction& transaction);
 
 /// If an erasure was cut short after its rows were removed, removes the rest. Returns whether one was.
 bool finish_erasure(Database& database, const std::filesystem::path& folder);

@@ -1,9 +1,18 @@
 #include "storage/keeping.h"
 
+#include <fmt/format.h>
+
+#include <sstream>
+
 #include "storage/object_files.h"
 #include "storage/sql.h"
 
 namespace epidwatch {
+namespace {
+
+constexpr const char* owed_removals = "files to remove";
+
+}  // namespace
 
 void set_form(Transaction& transaction, const std::string& file, FileForm form) {
   execute(transaction, "UPDATE objects SET form = ? WHERE file = ?", int(form), file);
@@ -45,10 +54,11 @@ std::vector<std::string> files_to_compress(Transaction& transaction, const std::
 
 std::vector<std::string> compressed_files_that_are_held(Transaction& transaction) {
   return query_texts(transaction, R"(
-      SELECT DISTINCT file FROM holds CROSS JOIN objects ON id = object WHERE kind IN ('refused', 'held') AND form = 1)");
+      SELECT DISTINCT file FROM holds CROSS JOIN objects ON id = object
+      WHERE kind IN ('refused', 'held', 'unused') AND form = 1)");
 }
 
-std::vector<std::string> seal_case(Transaction& transaction, const std::vector<ObjectId>& objects) {
+std::size_t seal_case(Transaction& transaction, const std::vector<ObjectId>& objects) {
   execute(transaction, R"(
       INSERT OR IGNORE INTO sealed_fractions SELECT fraction FROM members CROSS JOIN fractions ON id = fraction
       WHERE object IN (SELECT value FROM json_each(?)) AND NOT withdrawn)",
@@ -56,10 +66,29 @@ std::vector<std::string> seal_case(Transaction& transaction, const std::vector<O
   execute(transaction, "UPDATE jobs SET revisit = NULL WHERE object IN (SELECT value FROM json_each(?))", objects);
   execute(transaction, "UPDATE objects SET form = 2 WHERE id IN (SELECT value FROM json_each(?))", objects);
   // Files that cannot be read have no links, so the same bytes may also stand in another case.
-  return query_texts(transaction, R"(
+  const std::vector<std::string> files = query_texts(transaction, R"(
       SELECT DISTINCT file FROM objects AS own WHERE id IN (SELECT value FROM json_each(?))
         AND NOT EXISTS (SELECT 1 FROM objects WHERE file = own.file AND +form != 2))",
-                     objects);
+                                                     objects);
+  exchange_setting(transaction, owed_removals,
+                   fmt::format("{} {}", setting(transaction, owed_removals), fmt::join(files, " ")));
+  return files.size();
+}
+
+bool remove_sealed_files(Database& database, const std::filesystem::path& folder) {
+  std::istringstream owed(database.look([](Transaction& transaction) { return setting(transaction, owed_removals); }));
+  if (owed.view().empty()) return true;
+  const std::optional<Descriptor> owned = try_to_own_files(folder);
+  if (!owned) return false;
+  std::vector<std::string> files;
+  database.look([&](Transaction& transaction) {
+    for (std::string file; owed >> file;) {
+      if (!is_wanted(transaction, file)) files.push_back(file);  // Else it has been sent again.
+    }
+  });
+  remove_files(folder, files);
+  database.change([](Transaction& transaction) { exchange_setting(transaction, owed_removals, ""); });
+  return true;
 }
 
 bool is_sealed(Transaction& transaction, std::int64_t fraction) {

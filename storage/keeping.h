@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -32,8 +33,10 @@ bool needs_attention(Transaction& transaction, const std::vector<ObjectId>& obje
 std::vector<std::string> files_to_compress(Transaction& transaction, const std::vector<ObjectId>& objects);
 std::vector<std::string> compressed_files_that_are_held(Transaction& transaction);
 
-/// Makes the results of a case final, and marks its files as removed. Returns them.
-std::vector<std::string> seal_case(Transaction& transaction, const std::vector<ObjectId>& objects);
+/// Makes the results of a case final, and marks its files as removed. Returns how many they are.
+std::size_t seal_case(Transaction& transaction, const std::vector<ObjectId>& objects);
+/// Removes what seal_case gave up, also after a crash. Returns false if the files are in use, and it must wait.
+bool remove_sealed_files(Database& database, const std::filesystem::path& folder);
 bool is_sealed(Transaction& transaction, std::int64_t fraction);
 
 /// Visits the files that should be on disk, without keeping a transaction open meanwhile.

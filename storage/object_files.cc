@@ -7,6 +7,7 @@
 #include <fstream>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "model/digest.h"
 #include "volume/error.h"
@@ -121,6 +122,16 @@ void expand_file(const fs::path& folder, const std::string& file) {
   OutputFile written(folder / file, 0600);
   read_checked(folder / compressed_name(file), [&](std::string_view piece) { written.write(piece); });
   written.commit();
+}
+
+void remove_files(const fs::path& folder, const std::vector<std::string>& files) {
+  std::set<fs::path> changed;
+  for (const std::string& file : files) {
+    for (const std::string& form : {plain_name(file), compressed_name(plain_name(file))}) {
+      if (fs::remove(folder / form)) changed.insert((folder / form).parent_path());
+    }
+  }
+  for (const fs::path& subfolder : changed) sync_path(subfolder);
 }
 
 std::vector<std::string> files_below(const fs::path& folder, const std::string& subfolder) {

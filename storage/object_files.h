@@ -34,6 +34,9 @@ std::string damage_of(const std::filesystem::path& file);
 void compress_file(const std::filesystem::path& folder, const std::string& file);
 void expand_file(const std::filesystem::path& folder, const std::string& file);
 
+/// Removes files for good, each stored object in both its forms. The caller must own the files.
+void remove_files(const std::filesystem::path& folder, const std::vector<std::string>& files);
+
 /// The names of all files below one of the folder's subfolders, from the folder on.
 std::vector<std::string> files_below(const std::filesystem::path& folder, const std::string& subfolder);
 

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
-#include "storage/staff.h"
 
 // `backup`, `restore` and `check`, which share their report.
 
@@ -35,17 +34,6 @@ int report(const Survey& survey, const FolderOptions& options) {
   return survey.faults.empty() ? exit_done : exit_not_passed;
 }
 
-/// Runs the copy, and notes it in the data folder's audit log.
-template <class Copy>
-int copy_and_report(const FolderOptions& options, const char* action, const Copy& copy) {
-  umask(077);
-  const Survey survey = copy();
-  Database(options.data, Database::Open::existing).change([&](Transaction& transaction) {
-    add_audit_entry(transaction, {now(), command_line_user(), action, "", std::filesystem::absolute(options.backup)});
-  });
-  return report(survey, options);
-}
-
 std::shared_ptr<FolderOptions> declare_folder(Arguments& arguments, const char* help) {
   const auto options = std::make_shared<FolderOptions>();
   arguments.require("--data", options->data, help);
@@ -63,17 +51,20 @@ Exit status: 0 if all was copied, and 1 if some object is damaged or missing. Th
 Example:
   epidwatch backup --data /var/lib/epidwatch /mnt/backup/epidwatch)");
   return [options] {
-    return copy_and_report(*options, "made a backup", [&] { return make_backup(options->data, options->backup); });
+    umask(077);
+    return report(make_backup(options->data, options->backup, command_line_user()), *options);
   };
 }
 
 std::function<int()> declare_restore(Arguments& arguments) {
   const auto options = declare_folder(arguments, "The data folder to make. It must not hold data yet");
   arguments.add("BACKUP", options->backup, "A folder that 'epidwatch backup' wrote");
-  arguments.footer("Exit status: 0 if all was restored, and 1 if some object is damaged or missing.");
+  arguments.footer(R"(The backup is only read. If a restore is cut short, run it again.
+
+Exit status: 0 if all was restored, and 1 if some object is damaged or missing.)");
   return [options] {
-    return copy_and_report(*options, "restored a backup",
-                           [&] { return restore_backup(options->backup, options->data); });
+    umask(077);
+    return report(restore_backup(options->backup, options->data, command_line_user()), *options);
   };
 }
 

@@ -40,19 +40,21 @@ int erase(const EraseOptions& options) {
   Database database(options.data, Database::Open::existing);
   PatientData data =
       database.look([&](Transaction& transaction) { return find_patient_data(transaction, options.patient_id); });
-  if (!data.empty()) {
+  const bool is_stored = !data.empty();
+  if (is_stored) {
     expect_confirmation(data, options);
     data = erase_patient(database, options.data, options.patient_id, command_line_user(), options.reason);
   } else if (finish_erasure(database, options.data)) {
     fmt::print(stderr, "An earlier erasure had been cut short, and is now finished.\n");
   } else {
-    refuse("nothing is stored of a patient with the ID '{}'; it must fit exactly", options.patient_id);
+    refuse("nothing is stored of a patient with the ID '{}'; {}", options.patient_id,
+           data.linked.empty() ? "it must fit exactly" : "what bears that ID was assigned to another patient's plan");
   }
   if (options.json) {
     print_json({{"objects", data.objects.size()}, {"fractions", data.fractions.size()}, {"linked", data.linked}});
     return exit_done;
   }
-  fmt::print("Erased {}. A backup holds them until it is next brought up to date.\n", summary_of(data));
+  if (is_stored) fmt::print("Erased {}. A backup holds them until it is next brought up to date.\n", summary_of(data));
   if (!data.linked.empty()) {
     fmt::print("These linked objects were kept, since they are or may be another patient's: {}.\n",
                fmt::join(data.linked, ", "));

@@ -4,7 +4,6 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-#include <algorithm>
 #include <ctime>
 
 #include "volume/error.h"
@@ -54,18 +53,18 @@ SSL* TlsContext::new_session(int socket) const {
   return session;
 }
 
-Time certificate_expiry(const std::filesystem::path& file) {
+std::vector<Time> certificate_expiries(const std::filesystem::path& file) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> input(BIO_new_file(file.c_str(), "r"), BIO_free);
-  Time first = Time::max();
+  std::vector<Time> expiries;
   while (X509* certificate = input ? PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr) : nullptr) {
     std::tm end{};
     ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end);
     X509_free(certificate);
-    first = std::min(first, Time(std::chrono::seconds(timegm(&end))));
+    expiries.emplace_back(std::chrono::seconds(timegm(&end)));
   }
   ERR_clear_error();
-  if (first == Time::max()) refuse("{}: no certificate can be read from it; give a PEM file", file.string());
-  return first;
+  if (expiries.empty()) refuse("{}: no certificate can be read from it; give a PEM file", file.string());
+  return expiries;
 }
 
 }  // namespace epidwatch

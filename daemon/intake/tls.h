@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "config/config.h"
 #include "model/time.h"
@@ -24,7 +25,7 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
-/// When the first of the certificates in a PEM file runs out. Throws InputError if it holds none.
-Time certificate_expiry(const std::filesystem::path& file);
+/// When each of the certificates in a PEM file runs out. Throws InputError if it holds none.
+std::vector<Time> certificate_expiries(const std::filesystem::path& file);
 
 }  // namespace epidwatch

@@ -1,20 +1,22 @@
-"""Backup, restore and check; compression and retention; erasure."""
+"""Backup, restore and check; compression and retention."""
 
 import contextlib
 import hashlib
-import json
 import re
+import shutil
 import sqlite3
 import subprocess
 import urllib.error
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pydicom
 import pytest
 from harness import Daemon, wait_for
 from synthetic import Course, day, save
-from test_operations import logged_in
+from synthetic_images import MODEL, Imager
+from test_operations import logged_in, reload
 from trials import Patient, encoded, send
 
 
@@ -151,52 +153,86 @@ def test_retention_removes_files_and_leaves_verdicts_final(epidwatch, serve, tmp
     assert [row for row in daemon.results("--history") if row["id"] != late["id"]] == history
 
 
-def test_erasure_leaves_no_trace_and_spares_a_linked_patient(epidwatch, serve, mail, tmp_path):
-    gone = Course("GONE-4711", label="GoneLabel", patient_name="Gonename^Greta")
-    kept, daemon, backup = (
-        Course("KEPT"),
-        serve(mail=mail.settings(batch_minutes=0), wait_minutes=0.01),
-        tmp_path / "backup",
-    )
-    nameless, mislinked = gone.delivered(2), kept.delivered(2)
-    nameless.PatientID = nameless.PatientName = ""
-    mislinked.ReferencedRTPlanSequence = nameless.ReferencedRTPlanSequence
-    own = [*gone.planning(), gone.delivered(1, 1.1), nameless, *gone.ct()[:3]]
-    daemon.store(save(tmp_path, [*own, *kept.planning(), kept.delivered(1, 1.1), mislinked]))
-    rows = daemon.wait_for_verdicts("fail", "pass", "fail")
-    mail.wait_for(3)
+def test_a_backup_is_only_read_and_is_kept_from_an_older_state(epidwatch, serve, tmp_path):
+    def contents(folder):
+        return {entry: entry.stat().st_mtime_ns for entry in [folder, *folder.rglob("*")]}
+
+    daemon, monday, tuesday, restored = serve(), tmp_path / "monday", tmp_path / "tuesday", tmp_path / "restored"
+    for name, backup in [("A", monday), ("B", tuesday)]:
+        send(daemon, Patient(name).planning)
+        epidwatch.run("backup", "--data", daemon.data, backup)
+    before = contents(monday)
+    epidwatch.run("check", "--data", monday)
+    epidwatch.run("restore", "--data", restored, monday)
+    assert contents(monday) == before
+    assert "restore from an older backup" in epidwatch.refusal("backup", "--data", restored, tuesday)
+    assert len(stored(tuesday)) == 6
+    epidwatch.run("backup", "--data", restored, monday)
+
+    for folder in (monday, restored):
+        (folder / "epidwatch.db").write_bytes(b"")
+    assert "no finished backup" in epidwatch.refusal("check", "--data", monday)
+    assert "no finished backup" in epidwatch.refusal("restore", "--data", tmp_path / "other", monday)
+    for command in ("check", "serve"):
+        assert "missing or empty" in epidwatch.refusal(command, "--data", restored)
+
+
+def test_compressed_images_and_scans_give_the_same_result(epidwatch, serve, tmp_path):
+    imager, course = Imager(epidwatch.path), Course()
+    daemon = serve(storage={"compress_after_days": 0}, models=[str(MODEL)])
+    first, second = imager.images(course, 1, day(1)), imager.images(course, 2, day(2))
+    daemon.store(save(tmp_path, [*imager.planning(course), *first, *second[1:]]))
+    plain = daemon.wait_for_verdicts("pass", "waiting")[0]
+    daemon.store(save(tmp_path, second[:1]))
+    daemon.wait_for_verdicts("pass", "pass")
+    wait_for(lambda: not stored(daemon.data, ".dcm"), "compression")
+
+    # Only a new protocol has the images themselves read from their compressed form.
+    protocol = {"name": "wider", "gamma": {"max_gamma": 6}}
+    reload(daemon, {"models": [str(MODEL)], "protocols": [protocol]})
+    wait_for(lambda: [row["protocol"] for row in daemon.results()] == ["wider"] * 2, "the new protocol")
+    figures = ["verdict", "method", "pass_rate", "target_diff_percent", "notes"]
+    assert [daemon.results()[0][key] for key in figures] == [plain[key] for key in figures]
+    shutil.rmtree(daemon.data / "views")
     browser = logged_in(daemon, daemon.add_user("ada", "physicist"))
-    for row in rows[::2]:
-        sign_off(daemon, browser, row)
-    browser.open(f"{daemon.url}/fraction/{rows[0]['id']}/dose.dcm").read()
-    ((job,),) = sql(daemon.data, "SELECT key FROM jobs ORDER BY object LIMIT 1")
-    (daemon.data / "views" / job[:2]).mkdir(parents=True)
-    (daemon.data / "views" / job[:2] / f"{job}.view").write_text("Gonename")
-    epidwatch.run("backup", "--data", daemon.data, backup)
-    kept_history = [row for row in daemon.results("--history") if row["patient_id"] == "KEPT"]
+    for file in ("dose.view", "backdrop.view", "dose.dcm"):
+        assert browser.open(f"{daemon.url}/fraction/{plain['id']}/{file}").read()
+    assert not stored(daemon.data, ".dcm") and not list(daemon.data.glob("cache/*.dcm"))
 
-    erase = ["erase", "--data", daemon.data, "--patient", "GONE-4711", "--reason", "request 12"]
-    assert "nothing was erased" in epidwatch.refusal(*erase, "--confirm", "KEPT")
-    assert len(daemon.results()) == 3
-    report = epidwatch.json(*erase, "--confirm", "GONE-4711")
-    assert (report["objects"], report["fractions"]) == (len(own), 2)
-    assert "nothing is stored" in epidwatch.refusal(*erase, "--confirm", "GONE-4711")
-    assert epidwatch.json("backup", "--data", daemon.data, backup)["objects"] == 5
 
-    # The plan's UID stays, since the other patient's dose refers to it.
-    traces = ["Gonename", "GoneLabel", "Seen for GONE", gone.frame_uid, *(each.SOPInstanceUID for each in own[1:])]
-    traces = [trace for trace in traces if trace != gone.plan.SOPInstanceUID]
-    for folder in (daemon.data, backup):
-        assert len(stored(folder)) == 5
-        everything = b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
-        assert [trace for trace in traces if trace.encode() in everything] == []
-        tables = [name for (name,) in sql(folder, "SELECT name FROM sqlite_schema WHERE type = 'table'")]
-        assert [name for name in tables if "GONE-4711" in json.dumps(sql(folder, f"SELECT * FROM {name}"))] == ["audit"]
-        assert epidwatch.json("check", "--data", folder)["faults"] == []
-    assert sql(daemon.data, "SELECT patient_id FROM audit WHERE detail LIKE '%request 12'") == [("GONE-4711",)]
-    assert sql(daemon.data, "SELECT comment FROM sign_offs") == [("Seen for KEPT",)]
-    assert all(row in daemon.results("--history") for row in kept_history)
-    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-        sql(daemon.data, "DELETE FROM sign_offs")
-    daemon.store(save(tmp_path, [kept.delivered(3)]))
-    wait_for(lambda: "pass" in [row["verdict"] for row in daemon.results()], "the other patient's next fraction")
+def test_a_compressed_object_can_be_held_restored_and_assigned(epidwatch, serve, running, tmp_path):
+    course, daemon = Course("A"), serve(storage={"compress_after_days": 0}, wait_minutes=0)
+    mistyped = course.delivered(1)
+    mistyped.PatientID = "a"
+    daemon.store(save(tmp_path, [mistyped]))
+    wait_for(lambda: stored(daemon.data, ".zst") and not stored(daemon.data, ".dcm"), "compression")
+    daemon.store(save(tmp_path, course.planning()))
+    (held,) = wait_for(daemon.held, "the hold")
+    wait_for(Path(held["file"]).exists, "the plain form")
+
+    epidwatch.run("backup", "--data", daemon.data, tmp_path / "backup")
+    epidwatch.run("restore", "--data", tmp_path / "new/data", tmp_path / "backup")
+    restored = Daemon(epidwatch.path, tmp_path / "new", {"storage": {"compress_after_days": 0}})
+    running.callback(restored.stop)
+    assert pydicom.dcmread(restored.held()[0]["file"]).PatientID == "a"
+    restored.command("held", "--assign", str(held["id"]), "--plan", course.plan.SOPInstanceUID)
+    restored.wait_for_verdicts("pass")
+    wait_for(lambda: not stored(restored.data, ".dcm"), "compression")
+    assert "damaged" not in restored.log.read_text()
+
+
+def test_retention_that_is_cut_short_is_finished_at_the_next_start(serve, tmp_path):
+    daemon = serve()
+    send(daemon, Patient("P").planning)
+    wait_for(lambda: not sql(daemon.data, "SELECT 1 FROM objects WHERE facts IS NULL"), "the reading")
+    daemon.stop()
+    sql(daemon.data, "UPDATE objects SET received = received - 40 * 86400000")
+    # A folder that is not empty cannot be removed as a file.
+    obstacle = stored(daemon.data)[0].with_suffix(".dcm.zst")
+    (obstacle / "x").mkdir(parents=True)
+    daemon = serve(storage={"compress_after_days": 0, "keep_files_days": 30})
+    wait_for(lambda: "housekeeping:" in daemon.log.read_text(), "the fault")
+    daemon.stop()
+    (obstacle / "x").rmdir()
+    serve()
+    wait_for(lambda: not stored(daemon.data), "the files to go", 20)

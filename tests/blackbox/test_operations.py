@@ -1,6 +1,7 @@
-"""DICOM TLS, reloading, doctor, and recovery from workers' faults."""
+"""DICOM TLS and conformance, reloading, doctor, and recovery from workers' faults."""
 
 import datetime
+import itertools
 import json
 import os
 import re
@@ -14,9 +15,12 @@ from pathlib import Path
 import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
+from conftest import ROOT
 from harness import free_port, text_of, wait_for
+from pydicom import uid
+from pynetdicom import AE
 from synthetic import Course, save
-from trials import SUCCESS, Association, Counter, Patient, encoded, not_under_asan
+from trials import SUCCESS, Association, Counter, Patient, encoded, not_under_asan, send
 
 
 def pem_files(folder, authority, name="127.0.0.1", **options):
@@ -80,6 +84,24 @@ def test_tls_admits_only_peers_that_the_authority_signed(serve, authorities, tmp
     assert sends(stranger)
 
 
+def test_the_conformance_statement_is_what_is_negotiated(serve):
+    statement = (ROOT / "docs/dicom-conformance.md").read_text()
+    listed = re.findall(r"^\| [A-Z][^|]* \| (1\.2\.840[.\d]*) \|$", statement, re.MULTILINE)
+    syntaxes = [each for each in listed if uid.UID(each).is_transfer_syntax]
+    classes = [each for each in listed if each not in syntaxes]
+    others = [uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEGLSLossless]
+    sender = AE("VENDOR")
+    for sop_class in [*classes, uid.RTIonPlanStorage]:
+        for first in range(len(syntaxes) + 1):
+            sender.add_requested_context(sop_class, others + syntaxes[first:][::-1])
+    association = sender.associate("127.0.0.1", serve().port, ae_title="EPIDWATCH")
+    association.release()
+    accepted = [(each.abstract_syntax, each.transfer_syntax[0]) for each in association.accepted_contexts]
+    assert accepted == list(itertools.product(classes, syntaxes)) and len(accepted) == 8 * 7
+    assert [each.result for each in association.rejected_contexts] == [4] * 8 + [3] * 8
+    assert f"| {association.acceptor.maximum_length:,} bytes |" in statement
+
+
 def test_a_reload_keeps_associations_and_logins(serve, mail, authorities, tmp_path):
     review = pem_files(tmp_path / "site", authorities[0])
     context = ssl.create_default_context()
@@ -114,6 +136,17 @@ def test_a_reload_keeps_associations_and_logins(serve, mail, authorities, tmp_pa
     assert daemon.wait_for_verdicts("fail", "pass", "pass")[2]["protocol"] == "tight"
 
 
+def test_mail_to_a_mistyped_address_goes_to_the_corrected_one(serve, start_mail):
+    mail, patient = start_mail(refused_recipients=["phsyics@example.org"]), Patient("P")
+    daemon = serve(mail=mail.settings(to=["phsyics@example.org", "chief@example.org"]))
+    send(daemon, [*patient.planning, encoded(patient.dose(failing=True))])
+    wait_for(lambda: mail.messages and "was not sent" in daemon.log.read_text(), "the refusal")
+    reload(daemon, {"mail": mail.settings(to=["physics@example.org", "chief@example.org"])})
+    wait_for(lambda: "mailed physics@" in daemon.log.read_text(), "the corrected mail", 20)
+    assert [each["To"] for each in mail.messages] == ["chief@example.org", "physics@example.org"]
+    assert urllib.request.urlopen(daemon.url + "/healthz").status == 200
+
+
 def test_doctor_names_each_fault(epidwatch, serve, start_mail, authorities, tmp_path):
     def doctor(config, status):
         (tmp_path / "doctor.yaml").write_text(json.dumps(config))
@@ -141,6 +174,10 @@ def test_doctor_names_each_fault(epidwatch, serve, start_mail, authorities, tmp_
         ["DICOM port", "inbox", "mail", "pages' certificate"], "fault"
     )
     assert mail.messages == []
+    password.write_text("right\n")
+    with (tmp_path / "site/ca.pem").open("a") as bundle:
+        bundle.write((tmp_path / "site/cert.pem").read_text())
+    assert doctor({**config, "review": {}}, 0) == {"accounts": "warning", "mail authorities": "warning"}
 
     daemon = serve()
     daemon.add_user("ada", "physicist")

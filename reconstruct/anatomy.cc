@@ -2,74 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "reconstruct/voxels.h"
 #include "volume/error.h"
-#include "volume/parallel.h"
-#include "volume/resample.h"
 
 namespace epidwatch {
 namespace {
-
-constexpr float air_below = 0.03F;  // Above the noise of air in a CT, and below any lung.
-constexpr float tissue_above = 0.7F;
-constexpr float no_value = std::numeric_limits<float>::quiet_NaN();
-
-template <class Visit>
-void for_each_voxel(const Grid& grid, const Visit& visit) {
-  for (int k = 0; k < grid.size(2); ++k) {
-    for (int j = 0; j < grid.size(1); ++j) {
-      for (int i = 0; i < grid.size(0); ++i) visit(Index3{i, j, k}, grid.index(i, j, k));
-    }
-  }
-}
-
-/// The means of value(voxel) over blocks as near `block_mm` as whole voxels allow. Beyond the grid, values are 0.
-template <class Value>
-Volume block_means(const Volume& volume, double block_mm, const Value& value) {
-  const Grid& grid = volume.grid;
-  Index3 block{}, size{};
-  Vec3 spacing_mm, first_mm;
-  for (int a = 0; a < 3; ++a) {
-    block[a] = std::max(1, int(block_mm / grid.spacing_mm(a) + 0.45));
-    size[a] = (grid.size(a) + block[a] - 1) / block[a];
-    spacing_mm[a] = block[a] * grid.spacing_mm(a);
-    first_mm[a] = (spacing_mm[a] - grid.spacing_mm(a)) / 2;
-  }
-  Volume means{Grid(grid.to_patient()(first_mm), size, spacing_mm, grid.axes())};
-  means.values.resize(means.grid.voxels());
-  const float share = 1.0F / float(block[0] * block[1] * block[2]);
-  parallel_for(size[2], [&](std::size_t plane) {
-    for (int k = int(plane) * block[2]; k < std::min(grid.size(2), int(plane + 1) * block[2]); ++k) {
-      for (int j = 0; j < grid.size(1); ++j) {
-        const float* row = &volume.values[grid.index(0, j, k)];
-        float* mean = &means.values[means.grid.index(0, j / block[1], int(plane))];
-        for (int i = 0; i < grid.size(0); ++mean) {
-          for (const int end = std::min(grid.size(0), i + block[0]); i < end; ++i) *mean += share * value(row[i]);
-        }
-      }
-    }
-  });
-  return means;
-}
-
-/// The least and greatest index on each axis of some voxels.
-struct Bounds {
-  Index3 low{Grid::max_size, Grid::max_size, Grid::max_size}, high{-1, -1, -1};
-
-  void include(Index3 voxel) {
-    for (int a = 0; a < 3; ++a) {
-      low[a] = std::min(low[a], voxel[a]);
-      high[a] = std::max(high[a], voxel[a]);
-    }
-  }
-
-  Grid of(const Grid& grid, int margin) const {
-    return sub_grid(
-        grid, {low[0] - margin, low[1] - margin, low[2] - margin},
-        {high[0] - low[0] + 1 + 2 * margin, high[1] - low[1] + 1 + 2 * margin, high[2] - low[2] + 1 + 2 * margin});
-  }
-};
 
 Volume cropped_to_matter(const Volume& density) {
   Bounds bounds;
@@ -80,55 +18,31 @@ Volume cropped_to_matter(const Volume& density) {
   return resample(density, bounds.of(density.grid, 2), 0);
 }
 
+/// A third of the voxels of tissue that border on what was not scanned. Shells thinner than 8 mm are no tissue.
+std::vector<Vec3> cut_faces(const Volume& density) {
+  const Grid& grid = density.grid;
+  const auto beside = [&](Index3 voxel, int axis, int steps) {
+    voxel[axis] += steps;
+    const bool inside = voxel[axis] >= 0 && voxel[axis] < grid.size(axis);
+    return inside ? density.values[grid.index(voxel[0], voxel[1], voxel[2])] : no_value;
+  };
+  const auto is_thick = [&](Index3 voxel, int axis) {
+    const int steps = int(std::ceil(4 / grid.spacing_mm(axis)));
+    return !(beside(voxel, axis, -steps) <= tissue_above) && !(beside(voxel, axis, steps) <= tissue_above);
+  };
+  std::vector<Vec3> faces_mm;
+  for_each_voxel(grid, [&](Index3 voxel, std::size_t index) {
+    if (!(density.values[index] > tissue_above) || (voxel[0] + voxel[1] + voxel[2]) % 3 != 0) return;
+    for (int a = 0; a < 3; ++a) {
+      if (!std::isnan(beside(voxel, a, -1)) && !std::isnan(beside(voxel, a, 1))) continue;
+      if (is_thick(voxel, (a + 1) % 3) && is_thick(voxel, (a + 2) % 3)) faces_mm.push_back(grid.position_mm(voxel));
+      return;
+    }
+  });
+  return faces_mm;
+}
+
 }  // namespace
-
-Volume density_of(const Volume& hu, const Curve& density_by_hu) {
-  if (hu.grid.size(2) < 2) refuse("the CT has a single slice: supply the whole series");
-  if (!hu.grid.even()) {
-    const Grid& grid = hu.grid;
-    const double length_mm = grid.offset_mm(2, grid.size(2) - 1);
-    const int gaps = int(std::ceil(length_mm / std::min(2.0, grid.spacing_mm(2))));
-    const Grid even(grid.origin_mm(), {grid.size(0), grid.size(1), gaps + 1},
-                    {grid.spacing_mm(0), grid.spacing_mm(1), length_mm / gaps}, grid.axes());
-    return density_of(resample(hu, even, no_value), density_by_hu);
-  }
-  constexpr int least_hu = -1100, most_hu = 32000;
-  std::vector<float> table(most_hu - least_hu + 1);
-  for (std::size_t i = 0; i < table.size(); ++i) table[i] = float(density_by_hu.at(double(i) + least_hu));
-  return block_means(hu, 2, [&](float value) {
-    return std::isnan(value) ? no_value : table[int(std::clamp<float>(value, least_hu, most_hu) + (0.5F - least_hu))];
-  });
-}
-
-Volume overlay(const Volume& planning, const Volume& daily) {
-  const Grid& grid = planning.grid;
-  Bounds bounds;
-  bounds.include({0, 0, 0});
-  bounds.include({grid.size(0) - 1, grid.size(1) - 1, grid.size(2) - 1});
-  std::size_t tissue = 0, shared = 0;
-  for_each_voxel(daily.grid, [&](Index3 voxel, std::size_t index) {
-    if (!(daily.values[index] > tissue_above)) return;
-    const Vec3 local_mm = grid.local_mm(daily.grid.position_mm(voxel));
-    const auto nearest = [&](int a) {
-      return int(std::lround(std::clamp(local_mm[a] / grid.spacing_mm(a), -1e6, 1e6)));
-    };
-    const Index3 at{nearest(0), nearest(1), nearest(2)};
-    bounds.include(at);
-    ++tissue;
-    const auto inside = [&](int a) { return at[a] >= 0 && at[a] < grid.size(a); };
-    shared += inside(0) && inside(1) && inside(2) && planning.values[grid.index(at[0], at[1], at[2])] > air_below;
-  });
-  if (shared * 10 <= tissue) {
-    refuse(
-        "the CT of the day shows no tissue where the planning CT does: check its frame of reference and registration");
-  }
-  Volume merged = resample(planning, bounds.of(grid, 0), 0);
-  const Volume replacement = resample(daily, merged.grid, no_value);
-  for (std::size_t i = 0; i < merged.values.size(); ++i) {
-    if (!std::isnan(replacement.values[i])) merged.values[i] = replacement.values[i];
-  }
-  return merged;
-}
 
 void Extent::include(Vec3 projected) {
   box.include(projected.x, projected.y);
@@ -136,7 +50,7 @@ void Extent::include(Vec3 projected) {
   far_mm = std::max(far_mm, projected.z);
 }
 
-Anatomy::Anatomy(const Volume& density) {
+Anatomy::Anatomy(const Volume& density) : scanned_(density.grid), cut_faces_mm_(cut_faces(density)) {
   Volume matter = density;
   for (float& value : matter.values) value = value > air_below ? value : 0;
   fine_ = cropped_to_matter(matter);
@@ -152,15 +66,10 @@ Anatomy::Anatomy(const Volume& density) {
       surface_mm_.push_back(grid.position_mm(voxel));
     }
   });
-  for (const int k : {0, matter.grid.size(2) - 1}) {
-    for (int j = 0; j < matter.grid.size(1); j += 2) {
-      for (int i = 0; i < matter.grid.size(0); i += 2) {
-        if (matter.values[matter.grid.index(i, j, k)] > tissue_above) {
-          cut_faces_mm_.push_back(matter.grid.position_mm({i, j, k}));
-        }
-      }
-    }
-  }
+}
+
+bool Anatomy::lies_beyond_ends(Vec3 position_mm) const {
+  return !within_voxels(scanned_, 2, scanned_.local_mm(position_mm).z);
 }
 
 Extent Anatomy::extent(const BeamGeometry& geometry, const Box& box) const {

@@ -9,12 +9,6 @@
 
 namespace epidwatch {
 
-/// Density relative to water, on an even grid: voxels finer than 2 mm are averaged. NaN stays NaN.
-Volume density_of(const Volume& hu, const Curve& density_by_hu);
-
-/// `planning`, with `daily` in its place wherever that has a value. The grid grows to hold both.
-Volume overlay(const Volume& planning, const Volume& daily);
-
 /// A part of the space that a beam crosses.
 struct Extent {
   Box box;
@@ -29,7 +23,8 @@ struct Extent {
 /// A density volume, made ready for tracing rays.
 class Anatomy {
  public:
-  /// `density` is on an even grid, and NaN counts as air. Throws InputError if all of it is air.
+  /// `density` is on an even grid, with NaN where nothing was scanned, which counts as air. Throws InputError if all of
+  /// it is air.
   explicit Anatomy(const Volume& density);
 
   /// Cropped to the matter, with two voxels of 0 all round.
@@ -41,13 +36,16 @@ class Anatomy {
   /// Where the beam meets matter within `box`.
   Extent extent(const BeamGeometry& geometry, const Box& box) const;
 
-  /// The tissue voxels in the first and last plane of the scan: the body goes on there, unseen.
+  /// Points of tissue at the ends of the scan and the edge of its field of view: the body goes on there, unseen.
   const std::vector<Vec3>& cut_faces_mm() const { return cut_faces_mm_; }
+
+  bool lies_beyond_ends(Vec3 position_mm) const;
 
   /// Sets the voxels that lie in the air around the patient to 0. Air within the body is left alone.
   void clear_outside(Volume& volume) const;
 
  private:
+  Grid scanned_;
   Volume fine_, coarse_;
   std::vector<Vec3> surface_mm_, cut_faces_mm_;
 };

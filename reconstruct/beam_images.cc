@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/exposure.h"
 #include "reconstruct/aperture.h"
 #include "reconstruct/geometry.h"
 #include "reconstruct/signal.h"
@@ -14,7 +15,41 @@ namespace epidwatch {
 namespace {
 
 constexpr double view_deg = 2, widest_frame_deg = 7.5, angle_tolerance_deg = 2;
-constexpr double weight_tolerance = 0.002;
+
+double planned_gantry_deg(const Beam& beam, double weight) {
+  const auto& points = beam.control_points;
+  const auto after = std::ranges::lower_bound(points.begin() + 1, points.end() - 1, weight, {}, &ControlPoint::weight);
+  const double span = after->weight - after[-1].weight;
+  return between(after[-1], *after, span > 0 ? std::clamp((weight - after[-1].weight) / span, 0.0, 1.0) : 0).gantry_deg;
+}
+
+int step_of(double angle_deg) {
+  return int(std::lround((turn_deg(180, angle_deg) + 180) / view_deg)) % int(360 / view_deg);
+}
+
+void find_gaps_and_overlaps(std::vector<Exposure> frames, BeamCheck& check) {
+  if (!std::ranges::all_of(frames, has_weights)) return;
+  std::ranges::sort(frames, {}, &Exposure::start_weight);
+  double covered = 0;
+  for (const Exposure& frame : frames) covered += *frame.end_weight - *frame.start_weight;
+  // Some machines give an integrated image the weights of a moment. Its MU then show that they mean nothing.
+  const double last = *frames.back().end_weight;
+  if (!(covered > 0) || covered < (std::min(check.confirmed_part.value_or(0), 1.0) - 0.05) * last) return;
+  const double tolerance = meterset_weight_tolerance * std::max(1.0, last);
+  double reached = 0;
+  for (const Exposure& frame : frames) {
+    const double start = *frame.start_weight, end = *frame.end_weight;
+    if (start > reached + tolerance) {
+      check.gaps.push_back(fmt::format("No frame covers the meterset weights {:.4g} to {:.4g}.", reached, start));
+    } else if (start < std::min(reached, end) - tolerance) {
+      check.overlaps.push_back(fmt::format("More than one frame covers the meterset weights {:.4g} to {:.4g}.", start,
+                                           std::min(reached, end)));
+    }
+    reached = std::max(reached, end);
+  }
+}
+
+}  // namespace
 
 void check_modelled(const Beam& beam, const BeamModel& model) {
   if (beam.radiation != "PHOTON")
@@ -44,40 +79,6 @@ void check_modelled(const Beam& beam, const BeamModel& model) {
   beam_geometry(beam.patient_position, *beam.isocentre_mm, 0, 0, model.sad_mm);
 }
 
-bool has_weights(const Exposure& frame) { return frame.start_weight && frame.end_weight; }
-
-/// Weights are in the plan's own unit, which is known to be the whole beam only where none is above 1.
-bool has_unit_weights(const Exposure& frame) { return has_weights(frame) && *frame.end_weight <= 1 + weight_tolerance; }
-
-double planned_gantry_deg(const Beam& beam, double weight) {
-  const auto& points = beam.control_points;
-  const auto after = std::ranges::lower_bound(points.begin() + 1, points.end() - 1, weight, {}, &ControlPoint::weight);
-  const double span = after->weight - after[-1].weight;
-  return between(after[-1], *after, span > 0 ? std::clamp((weight - after[-1].weight) / span, 0.0, 1.0) : 0).gantry_deg;
-}
-
-int step_of(double angle_deg) {
-  return int(std::lround((turn_deg(180, angle_deg) + 180) / view_deg)) % int(360 / view_deg);
-}
-
-void find_gaps_and_overlaps(std::vector<Exposure> frames, BeamCheck& check) {
-  std::ranges::sort(frames, {}, &Exposure::start_weight);
-  const double tolerance = weight_tolerance * std::max(1.0, *frames.back().end_weight);
-  double reached = 0;
-  for (const Exposure& frame : frames) {
-    const double start = *frame.start_weight, end = *frame.end_weight;
-    if (start > reached + tolerance) {
-      check.gaps.push_back(fmt::format("No frame covers the meterset weights {:.4g} to {:.4g}.", reached, start));
-    } else if (start < std::min(reached, end) - tolerance) {
-      check.overlaps.push_back(fmt::format("More than one frame covers the meterset weights {:.4g} to {:.4g}.", start,
-                                           std::min(reached, end)));
-    }
-    reached = std::max(reached, end);
-  }
-}
-
-}  // namespace
-
 BeamImages::BeamImages(const Beam& beam, const BeamModel& model) : beam_(&beam), model_(&model) {
   check_modelled(beam, model);
   is_arc_ = arc_span_deg(beam) > view_deg;
@@ -93,8 +94,11 @@ void BeamImages::add(const PortalImage& image) {
     const double gantry_deg = frame.gantry_deg.value_or(
         by_weights ? planned_gantry_deg(*beam_, (*frame.start_weight + *frame.end_weight) / 2) : planned.gantry_deg);
     angles_known_ = angles_known_ && (frame.gantry_deg || by_weights);
-    const double couch_deg = frame.couch_deg.value_or(planned.couch_deg);
+    const double stated_couch_deg = frame.couch_deg.value_or(planned.couch_deg);
+    const bool corrected = std::abs(turn_deg(planned.couch_deg, stated_couch_deg)) <= couch_correction_deg;
+    const double couch_deg = corrected ? planned.couch_deg : stated_couch_deg;
     Plane signal = frame_signal(image, n, *model_, gantry_deg, is_arc_ ? arc_pixel_mm : fixed_field_pixel_mm);
+    panel_ = sums_.empty() ? signal.grid.box() : panel_.within(signal.grid.box());
     const double weight = std::max(signal.sum(), 1e-30);
 
     Sum& sum = sums_[{step_of(gantry_deg), step_of(couch_deg)}];
@@ -125,10 +129,18 @@ double BeamImages::view_spacing_deg() const {
   return spacings[(spacings.size() - 1) / 2];
 }
 
+bool BeamImages::is_cine() const {
+  // An arc that was interrupted early, and resumed, has integrated images at close angles. One holds most of it.
+  double total = 0, most = 0;
+  for (const auto& [steps, sum] : sums_) {
+    total += sum.weight;
+    most = std::max(most, sum.weight);
+  }
+  return is_arc_ && angles_known_ && sums_.size() > 2 && most < total / 2 && view_spacing_deg() <= widest_cine_deg;
+}
+
 bool BeamImages::integrated_arc() const {
-  if (arc_span_deg(*beam_) <= widest_frame_deg) return false;
-  // Two views prove nothing: they may be the integrated images of an arc that was interrupted early, and resumed.
-  return !angles_known_ || sums_.size() < 3 || view_spacing_deg() > widest_frame_deg;
+  return arc_span_deg(*beam_) > widest_frame_deg && (!is_cine() || view_spacing_deg() > widest_frame_deg);
 }
 
 BeamCheck BeamImages::check_headers(double planned_mu) const {
@@ -136,25 +148,15 @@ BeamCheck BeamImages::check_headers(double planned_mu) const {
                   .name = beam_->name,
                   .frames = int(frames_.size()),
                   .planned_mu = planned_mu,
+                  .confirmed_mu = stated_mu(frames_),
+                  .confirmed_part = confirmed_part(frames_, planned_mu),
                   .integrated_arc = integrated_arc()};
-  double mu = 0, weight = 0;
-  for (const Exposure& frame : frames_) {
-    mu += frame.mu.value_or(0);
-    weight += frame.end_weight.value_or(0) - frame.start_weight.value_or(0);
-  }
-  if (mu > 0 && std::ranges::all_of(frames_, [](const Exposure& frame) { return frame.mu.has_value(); })) {
-    check.confirmed_mu = mu;
-    check.confirmed_part = mu / planned_mu;
-  } else if (weight > 0 && std::ranges::all_of(frames_, has_unit_weights)) {
-    check.confirmed_part = weight;
-  }
-  if (weight > 0 && std::ranges::all_of(frames_, has_weights)) find_gaps_and_overlaps(frames_, check);
+  find_gaps_and_overlaps(frames_, check);
 
-  const auto compare = [&](const char* name, std::optional<double> Exposure::* stated, double ControlPoint::* planned) {
+  const auto compare = [&](const char* name, std::optional<double> Exposure::* stated, double ControlPoint::* planned,
+                           double tolerance_deg) {
     const double planned_deg = beam_->control_points.front().*planned;
-    const auto differs = [&](double angle_deg) {
-      return std::abs(turn_deg(planned_deg, angle_deg)) > angle_tolerance_deg;
-    };
+    const auto differs = [&](double angle_deg) { return std::abs(turn_deg(planned_deg, angle_deg)) > tolerance_deg; };
     if (std::ranges::any_of(beam_->control_points, differs, planned)) return;
     for (const Exposure& frame : frames_) {
       if (!(frame.*stated) || !differs(*(frame.*stated))) continue;
@@ -163,9 +165,9 @@ BeamCheck BeamImages::check_headers(double planned_mu) const {
       return;
     }
   };
-  compare("gantry", &Exposure::gantry_deg, &ControlPoint::gantry_deg);
-  compare("collimator", &Exposure::collimator_deg, &ControlPoint::collimator_deg);
-  compare("couch", &Exposure::couch_deg, &ControlPoint::couch_deg);
+  compare("gantry", &Exposure::gantry_deg, &ControlPoint::gantry_deg, angle_tolerance_deg);
+  compare("collimator", &Exposure::collimator_deg, &ControlPoint::collimator_deg, angle_tolerance_deg);
+  compare("couch", &Exposure::couch_deg, &ControlPoint::couch_deg, couch_correction_deg);
   return check;
 }
 

@@ -11,6 +11,12 @@
 
 namespace epidwatch {
 
+/// A couch that is this near its planned angle was turned to put the patient where the plan has them.
+inline constexpr double couch_correction_deg = 3.5;
+
+/// Throws InputError for a beam that the method does not model, or that the model is not of.
+void check_modelled(const Beam& beam, const BeamModel& model);
+
 /// The sum of the frames that were taken from one direction.
 struct BeamView {
   double gantry_deg = 0, couch_deg = 0, sid_mm = 0;
@@ -20,7 +26,7 @@ struct BeamView {
 /// Gathers the images of one beam. Each is reduced as it comes, so memory does not grow with their size or number.
 class BeamImages {
  public:
-  /// Throws InputError for a beam that the method does not model, or that the model is not of.
+  /// Throws as check_modelled does.
   BeamImages(const Beam& beam, const BeamModel& model);
 
   void add(const PortalImage& image);
@@ -30,6 +36,12 @@ class BeamImages {
   const BeamModel& model() const { return *model_; }
 
   bool is_arc() const { return is_arc_; }
+
+  /// Whether the frames follow the gantry along an arc, however coarsely.
+  bool is_cine() const;
+
+  /// What all frames cover.
+  const Box& panel() const { return panel_; }
 
   /// Ascending in gantry angle. Frames within 2 degrees share a view.
   std::vector<BeamView> views() const;
@@ -51,6 +63,7 @@ class BeamImages {
   bool is_arc_ = false, angles_known_ = true;
   std::map<std::pair<int, int>, Sum> sums_;  ///< By the steps of gantry and couch.
   std::vector<Exposure> frames_;
+  Box panel_;
 };
 
 }  // namespace epidwatch

@@ -14,6 +14,8 @@ namespace {
 // Less than these is no cause: machines and set-ups vary by as much from day to day.
 constexpr double least_output_change = 0.02, least_bank_offset_mm = 1, least_shift_mm = 3;
 constexpr double least_area_off = 0.1;  // Of one sector.
+constexpr std::string_view no_meterset =
+    "Its image headers state no meterset, so the beam or only its imaging may have stopped.";
 
 std::string beam_label(const BeamCheck& beam) {
   return beam.name.empty() ? fmt::format("beam {}", beam.beam) : fmt::format("beam {} ({})", beam.beam, beam.name);
@@ -22,7 +24,8 @@ std::string beam_label(const BeamCheck& beam) {
 /// The part of the squared differences that a change removes.
 double explained(const Misfit& before, const Misfit& after) { return 1 - std::pow(after.rms() / before.rms(), 2); }
 
-std::optional<ProbableCause> stated_in_headers(const ImageCheck& check) {
+/// What keeps the images from being compared with the plan.
+std::optional<ProbableCause> obstacle(const ImageCheck& check) {
   for (const BeamCheck& beam : check.beams) {
     if (beam.in_air == true) {
       return ProbableCause{.cause = Cause::unknown,
@@ -31,20 +34,31 @@ std::optional<ProbableCause> stated_in_headers(const ImageCheck& check) {
     }
   }
   for (const BeamCheck& beam : check.beams) {
-    ProbableCause found{.cause = Cause::unknown, .beam = beam.beam};
-    const double part = beam.confirmed_part.value_or(1);
-    if (!beam.wrong_angles.empty() || !beam.gaps.empty()) {
-      found.evidence =
-          fmt::format("In {}: {}", beam_label(beam), (beam.gaps.empty() ? beam.wrong_angles : beam.gaps)[0]);
-    } else if (std::abs(part - 1) > 0.01 && std::abs(part - 1) * beam.planned_mu > 0.5) {
-      found.cause = part < 1 ? Cause::interrupted_beam : Cause::unknown;
-      found.evidence =
-          fmt::format("The image headers of {} confirm {:.1f} of its {:.1f} MU, and its median signal is {:+.1f}% off.",
-                      beam_label(beam), part * beam.planned_mu, beam.planned_mu, beam.median_diff_percent);
+    std::string found;
+    if (!beam.gaps.empty() || !beam.wrong_angles.empty()) {
+      found = (beam.gaps.empty() ? beam.wrong_angles : beam.gaps)[0];
+    } else if (beam.beyond_ct) {
+      found = "The CT does not show all that the field crosses.";
     } else {
       continue;
     }
-    return found;
+    return ProbableCause{
+        .cause = Cause::unknown, .evidence = fmt::format("In {}: {}", beam_label(beam), found), .beam = beam.beam};
+  }
+  return std::nullopt;
+}
+
+/// A beam whose headers confirm too few MU, for a `sign` of -1, or too many, for +1.
+std::optional<ProbableCause> wrong_meterset(const ImageCheck& check, int sign) {
+  for (const BeamCheck& beam : check.beams) {
+    const double part = beam.confirmed_part.value_or(1), off = sign * (part - 1);
+    if (off <= 0.01 || off * beam.planned_mu <= 0.5) continue;
+    return ProbableCause{
+        .cause = sign < 0 ? Cause::interrupted_beam : Cause::unknown,
+        .evidence = fmt::format(
+            "The image headers of {} confirm {:.1f} of its {:.1f} MU, and its median signal is {:+.1f}% off.",
+            beam_label(beam), part * beam.planned_mu, beam.planned_mu, beam.median_diff_percent),
+        .beam = beam.beam};
   }
   return std::nullopt;
 }
@@ -63,18 +77,32 @@ std::optional<ProbableCause> unconfirmed_interruption(const ImageCheck& check, s
   const BeamCheck& lowest = *std::ranges::min_element(check.beams, {}, given);
   const auto sound = [&](const BeamCheck& beam) { return &beam == &lowest || std::abs(beam.median_diff_percent) < 3; };
   if (lowest.confirmed_part || !(given(lowest) < 0.85) || !std::ranges::all_of(check.beams, sound)) return std::nullopt;
-  return ProbableCause{
-      .cause = Cause::interrupted_beam,
-      .evidence = fmt::format("Only {} is off, with {:.0f}% of its predicted signal. Its image headers "
-                              "state no meterset, so the beam or only its imaging may have stopped.",
-                              beam_label(lowest), 100 * given(lowest)),
-      .beam = lowest.beam};
+  return ProbableCause{.cause = Cause::interrupted_beam,
+                       .evidence = fmt::format("Only {} is off, with {:.0f}% of its predicted signal. {}",
+                                               beam_label(lowest), 100 * given(lowest), no_meterset),
+                       .beam = lowest.beam};
+}
+
+/// Or as planned directions of a cine arc that have no frame and lack their signal. With no gaps, they are its end.
+std::optional<ProbableCause> unconfirmed_end_of_arc(const ImageCheck& check, std::span<const Sector> sectors) {
+  for (const Sector& sector : sectors) {
+    const BeamCheck& beam = *std::ranges::find(check.beams, sector.beam->number, &BeamCheck::beam);
+    if (beam.confirmed_part || beam.integrated_arc || sector.delivered.size() == sector.directions.size()) continue;
+    if (sector.measured.sum() > 0.95 * sector.predicted.sum()) continue;
+    return ProbableCause{
+        .cause = Cause::interrupted_beam,
+        .evidence = fmt::format("The frames of {} end before its arc does. {}", beam_label(beam), no_meterset),
+        .beam = beam.beam};
+  }
+  return std::nullopt;
 }
 
 std::optional<ProbableCause> leaves(std::span<const WhatIf> sectors) {
   std::string bank;
-  for (const Collimator& collimator : sectors.front().sector().beam->collimators) {
-    if (!collimator.boundaries_mm.empty()) bank = collimator.axis == 0 ? "X" : "Y";
+  for (const WhatIf& each : sectors) {
+    for (const Collimator& collimator : each.sector().beam->collimators) {
+      if (!collimator.boundaries_mm.empty()) bank = collimator.axis == 0 ? "X" : "Y";
+    }
   }
   if (bank.empty()) return std::nullopt;
   Change change;
@@ -162,8 +190,10 @@ ProbableCause anatomy(const ImageCheck& check, const WhatIf& worst) {
 }  // namespace
 
 ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> solved) {
-  if (auto found = stated_in_headers(check)) return *found;
+  if (auto found = obstacle(check)) return *found;
+  if (auto found = wrong_meterset(check, -1)) return *found;
   if (auto found = unconfirmed_interruption(check, solved)) return *found;
+  if (auto found = unconfirmed_end_of_arc(check, solved)) return *found;
 
   std::vector<std::optional<WhatIf>> prepared(solved.size());
   parallel_for(solved.size(), [&](std::size_t n) {
@@ -174,7 +204,9 @@ ProbableCause probable_cause(const ImageCheck& check, std::span<const Sector> so
     if (each && !each->comparison().interior().empty()) sectors.push_back(std::move(*each));
   }
   if (sectors.empty()) return {Cause::unknown, "No planned field lies on the panel."};
+  // The offset of the leaves has a limit, which the few MU of a port film must not hide.
   if (auto found = leaves(sectors)) return *found;
+  if (auto found = wrong_meterset(check, 1)) return *found;
 
   std::vector<double> ratios;
   ratios.reserve(sectors.size());

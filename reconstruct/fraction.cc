@@ -1,10 +1,13 @@
 #include "reconstruct/fraction.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "reconstruct/cause.h"
 #include "reconstruct/comparison.h"
+#include "reconstruct/scan.h"
 #include "reconstruct/sector.h"
 #include "volume/error.h"
 #include "volume/parallel.h"
@@ -19,12 +22,12 @@ void report(const FractionInput& input, std::string_view step, double done) {
 }
 
 /// With no images yet.
-BeamImages beam_of(const FractionInput& input, int number) {
+BeamImages beam_of(const FractionInput& input, const Plan& plan, int number) {
   return about(fmt::format("beam {}", number), [&] {
     const std::vector<PlannedBeam>& planned = treated_group(input).beams;
     const auto in_group = std::ranges::find(planned, number, &PlannedBeam::number);
-    const auto beam = std::ranges::find(input.plan->beams, number, &Beam::number);
-    if (in_group == planned.end() || beam == input.plan->beams.end()) refuse("the plan has no such treatment beam");
+    const auto beam = std::ranges::find(plan.beams, number, &Beam::number);
+    if (in_group == planned.end() || beam == plan.beams.end()) refuse("the plan has no such treatment beam");
     if (!(in_group->mu > 0)) refuse("the plan lacks its BeamMeterset, so its image cannot be predicted");
     if (!input.models.contains(number)) {
       refuse("{} is not commissioned", beam_kind_name(beam->machine, beam->energy_mv, beam->fluence_mode));
@@ -37,29 +40,68 @@ double planned_mu(const FractionInput& input, int number) {
   return *std::ranges::find(treated_group(input).beams, number, &PlannedBeam::number)->mu;
 }
 
-Volume density_from(const FractionInput& input, const std::vector<const BeamModel*>& models) {
-  const auto density = [&](const CtScan& ct) {
-    const auto table_in = [&](const BeamModel* model) -> const Curve& {
-      const auto own = model->scanner_density.find(ct.scanner);
-      if (own != model->scanner_density.end()) return own->second;
-      if (ct.scanner == input.planning_ct.scanner) return model->density;
-      refuse(
-          "the CT of the day is from scanner \"{}\", for which the model of {} has no density table: add one under "
-          "scanners",
-          ct.scanner, model->machine);
-    };
-    const Curve& table = table_in(models.front());
-    if (!std::ranges::all_of(models, [&](const BeamModel* model) { return table_in(model).points == table.points; })) {
-      refuse("the beams' models have different density tables for scanner \"{}\": give them the same", ct.scanner);
-    }
-    Volume result = density_of(*ct.hu, table);
-    result.grid = result.grid.moved(ct.to_plan);
-    return result;
+/// The plan, with the CT's position for the beams that state none.
+Plan positioned_plan(const FractionInput& input) {
+  Plan plan = *input.plan;
+  for (Beam& beam : plan.beams) {
+    if (beam.patient_position.empty()) beam.patient_position = input.planning_ct.patient_position;
+  }
+  return plan;
+}
+
+const Curve& density_table(const FractionInput& input, const CtScan& ct, std::span<const BeamImages> beams) {
+  const auto table_of = [&](const BeamImages& beam) -> const Curve& {
+    const BeamModel& model = beam.model();
+    const auto own = model.scanner_density.find(ct.scanner);
+    if (own != model.scanner_density.end()) return own->second;
+    if (ct.scanner == input.planning_ct.scanner) return model.density;
+    refuse(
+        "the CT of the day is from scanner \"{}\", for which the model of {} has no density table: add one under "
+        "scanners",
+        ct.scanner, model.machine);
   };
-  Volume result = density(input.planning_ct);
-  if (input.daily_ct) result = overlay(result, density(*input.daily_ct));
-  for (float& value : result.values) value = std::isnan(value) ? 0 : value;
-  return result;
+  const Curve& table = table_of(beams.front());
+  if (!std::ranges::all_of(beams, [&](const BeamImages& beam) { return table_of(beam).points == table.points; })) {
+    refuse("the beams' models have different density tables for scanner \"{}\": give them the same", ct.scanner);
+  }
+  return table;
+}
+
+/// What lies in the beams, but for the couch that the models state. NaN where neither CT shows it.
+Volume density_from(const FractionInput& input, std::span<const BeamImages> beams, std::vector<std::string>& notes) {
+  const Vec3 down = beam_geometry(beams.front().beam().patient_position, {}, 0, 0, 1000).to_patient.axes[2];
+  const auto couchless =
+      std::ranges::find_if(beams, [](const BeamImages& beam) { return beam.model().couch_mm.points.empty(); });
+  const auto scanned = [&](const CtScan& ct, float padding) {
+    Volume density = density_of(*ct.hu, density_table(input, ct, beams), padding);
+    density.grid = density.grid.moved(ct.to_plan);
+    return density;
+  };
+  // Some scanners pad with the value of air, so padding alone does not show that the body is cut.
+  Volume planning = scanned(input.planning_ct, 0);
+  if (remove_table(planning, down) && couchless != beams.end()) {
+    refuse(
+        "the planning CT shows the scanner's table, and the model of {} does not state the treatment couch that takes "
+        "its place: set couch_mm",
+        couchless->model().machine);
+  }
+  mark_corners(planning);
+  if (!input.daily_ct) return planning;
+
+  Volume daily = scanned(*input.daily_ct, std::nanf(""));
+  mark_tapered_ends(daily);
+  if (couchless == beams.end()) remove_table(daily, down);
+  mark_corners(daily);
+  std::vector<int> unseen;
+  for (const BeamImages& each : beams) {
+    if (!(value_at(daily, *each.beam().isocentre_mm) >= 0)) unseen.push_back(each.beam().number);
+  }
+  if (!unseen.empty()) {
+    notes.push_back(fmt::format(
+        "the patient's position was not verified for beam {}: the CT of the day does not show the isocentre",
+        fmt::join(unseen, ", beam ")));
+  }
+  return overlay(planning, daily);
 }
 
 /// The panel's response per MU depends on how long the beam is on. Without MU in the headers, the highest fluence
@@ -122,17 +164,21 @@ const FractionGroup& treated_group(const FractionInput& input) {
 
 FractionResult reconstruct_fraction(const FractionInput& input) {
   if (input.images.empty()) refuse("there are no portal images to reconstruct from");
-  std::map<int, BeamImages> by_beam;
-  std::vector<const BeamModel*> models;
+  const Plan plan = positioned_plan(input);
+  std::vector<BeamImages> beams;
+  const auto imaged = [&](int number) {
+    return std::ranges::find(beams, number, [](const BeamImages& each) { return each.beam().number; });
+  };
   for (const BeamImage& image : input.images) {
-    if (by_beam.contains(image.beam)) continue;
-    models.push_back(&by_beam.emplace(image.beam, beam_of(input, image.beam)).first->second.model());
+    if (imaged(image.beam) == beams.end()) beams.push_back(beam_of(input, plan, image.beam));
   }
-  FractionResult result{.density = density_from(input, models)};
+  FractionResult result;
+  result.density = density_from(input, beams, result.notes);
   const Anatomy anatomy(result.density);
+  for (float& value : result.density.values) value = std::isnan(value) ? 0 : value;
   for (std::size_t n = 0; n < input.images.size(); ++n) {
     const BeamImage& image = input.images[n];
-    about(image.name, [&] { by_beam.at(image.beam).add(image.load()); });
+    about(image.name, [&] { imaged(image.beam)->add(image.load()); });
     report(input, "reading images", double(n + 1) / double(input.images.size()));
   }
 
@@ -140,13 +186,14 @@ FractionResult reconstruct_fraction(const FractionInput& input) {
   std::vector<Sector> sectors;
   std::vector<std::size_t> ends{0};
   for (const PlannedBeam& planned : treated_group(input).beams) {
-    const auto images = by_beam.extract(planned.number);
-    if (images.empty()) {
+    const auto images = imaged(planned.number);
+    if (images == beams.end()) {
       check.missing_beams.push_back(planned.number);
       continue;
     }
-    BeamCheck& beam = check.beams.emplace_back(images.mapped().check_headers(*planned.mu));
-    std::ranges::move(make_sectors(images.mapped(), anatomy, beam), std::back_inserter(sectors));
+    BeamCheck& beam = check.beams.emplace_back(images->check_headers(*planned.mu));
+    std::ranges::move(make_sectors(*images, anatomy, beam), std::back_inserter(sectors));
+    beams.erase(images);
     ends.push_back(sectors.size());
   }
   solve(input, sectors);
@@ -170,13 +217,12 @@ FractionResult reconstruct_fraction(const FractionInput& input) {
 }
 
 std::vector<PredictedImage> predict_images(const FractionInput& input, double side_mm, int pixels) {
+  const Plan plan = positioned_plan(input);
   std::vector<BeamImages> beams;
-  std::vector<const BeamModel*> models;
-  for (const PlannedBeam& planned : treated_group(input).beams) {
-    models.push_back(&beams.emplace_back(beam_of(input, planned.number)).model());
-  }
+  for (const PlannedBeam& planned : treated_group(input).beams) beams.push_back(beam_of(input, plan, planned.number));
   if (beams.empty()) refuse("the plan has no treatment beams");
-  const Anatomy anatomy(density_from(input, models));
+  std::vector<std::string> notes;
+  const Anatomy anatomy(density_from(input, beams, notes));
   const double pixel_mm = side_mm / pixels, first_mm = (pixel_mm - side_mm) / 2;
   std::vector<Sector> sectors;
   sectors.reserve(beams.size());

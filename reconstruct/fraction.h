@@ -17,9 +17,10 @@
 namespace epidwatch {
 
 struct CtScan {
-  const Volume* hu = nullptr;  ///< NaN outside the field of view.
-  std::string scanner;         ///< It chooses the density table.
-  RigidTransform to_plan;      ///< From its coordinates to the plan's, with the patient as treated.
+  const Volume* hu = nullptr;    ///< NaN outside the field of view.
+  std::string scanner;           ///< It chooses the density table.
+  RigidTransform to_plan;        ///< From its coordinates to the plan's, with the patient as treated.
+  std::string patient_position;  ///< For the beams whose plan states none.
 };
 
 struct BeamImage {
@@ -53,6 +54,7 @@ struct FractionResult {
   std::optional<Volume> dose_gy;
   Volume density;  ///< Relative to water, in the plan's coordinates, on a grid of its own.
   ImageCheck check;
+  std::vector<std::string> notes;  ///< What was not verified.
   Device device = Device::cpu;
 };
 

@@ -47,29 +47,35 @@ std::vector<Direction> unmeasured_directions(const Beam& beam, const BeamModel& 
 }
 
 /// Gives each aperture to the nearest direction within `reach_deg`, and returns the rest.
-std::vector<Aperture> share_out(std::vector<Aperture> apertures, std::vector<Direction>& directions, double reach_deg,
-                                BeamCheck& check) {
-  const bool headers_show_gaps = !check.gaps.empty();
+std::vector<Aperture> share_out(std::vector<Aperture> apertures, std::vector<Direction>& directions, double reach_deg) {
   std::vector<Aperture> unseen;
-  std::size_t gap_start = 0;
   for (Aperture& aperture : apertures) {
     const auto distance_deg = [&](const Direction& d) {
       return std::abs(turn_deg(d.gantry_deg, aperture.point.gantry_deg));
     };
     Direction& nearest = *std::ranges::min_element(directions, {}, distance_deg);
-    if (distance_deg(nearest) > reach_deg) {
-      unseen.push_back(std::move(aperture));
-      continue;
-    }
-    if (gap_start < unseen.size() && !headers_show_gaps && !(check.confirmed_part > 0.998)) {
-      check.gaps.push_back(fmt::format("No frame covers the gantry angles {:.0f} to {:.0f} degrees.",
-                                       turn_deg(180, unseen[gap_start].point.gantry_deg) + 180,
-                                       turn_deg(180, unseen.back().point.gantry_deg) + 180));
-    }
-    gap_start = unseen.size();
-    nearest.apertures.push_back(std::move(aperture));
+    (distance_deg(nearest) > reach_deg ? unseen : nearest.apertures).push_back(std::move(aperture));
   }
   return unseen;
+}
+
+/// Leaves out the end of the arc, which an interruption would explain too.
+std::vector<std::string> angles_without_frames(const std::vector<Aperture>& apertures,
+                                               const std::vector<BeamView>& views, double reach_deg) {
+  const auto is_seen = [&](const Aperture& aperture) {
+    return std::ranges::any_of(views, [&](const BeamView& view) {
+      return std::abs(turn_deg(view.gantry_deg, aperture.point.gantry_deg)) <= reach_deg;
+    });
+  };
+  std::vector<std::string> gaps;
+  for (auto end = apertures.begin();;) {
+    const auto first = std::find_if_not(end, apertures.end(), is_seen);
+    end = std::find_if(first, apertures.end(), is_seen);
+    if (end == apertures.end()) return gaps;
+    gaps.push_back(fmt::format("No frame covers the gantry angles {:.0f} to {:.0f} degrees.",
+                               turn_deg(180, first->point.gantry_deg) + 180,
+                               turn_deg(180, end[-1].point.gantry_deg) + 180));
+  }
 }
 
 bool reaches_border(const Plane& fluence) {
@@ -78,29 +84,37 @@ bool reaches_border(const Plane& fluence) {
 }
 
 /// Also finds an opening that lies wholly beside the panel, of which the image shows nothing.
-bool planned_off_panel(const Sector& sector, const Aperture& aperture, const Box& panel) {
+bool planned_off_panel(const Sector& sector, const Aperture& aperture) {
   constexpr double closed_mm = 3;
   const Opening opening = opening_of(*sector.beam, aperture.point, sector.model->leaves);
   const auto off = [&](const Box& between_leaves) {
     const Box open = between_leaves.within(opening.jaws);
-    return !open.grown(-closed_mm / 2).empty() && !panel.holds(open.turned(aperture.point.collimator_deg));
+    return !open.grown(-closed_mm / 2).empty() && !sector.panel.holds(open.turned(aperture.point.collimator_deg));
   };
   return opening.has_leaves ? std::ranges::any_of(opening.between_leaves, off) : off(opening.jaws);
 }
 
-bool crosses_end_of_ct(const RayTracer& tracer, const Plane& fluence) {
-  const float in_field = 0.3F * fluence.max();
-  const Box panel = fluence.grid.box();
-  return in_field > 0 && std::ranges::any_of(tracer.anatomy->cut_faces_mm(), [&](Vec3 position_mm) {
-           const Vec3 seen = tracer.geometry.project(position_mm);
-           return panel.holds(seen.x, seen.y) && fluence.at(seen.x, seen.y) > in_field;
+/// Whether the field meets the body where the CT cuts it, or lies wholly past one of the CT's ends.
+bool leaves_the_ct(const RayTracer& tracer, const Plane& fluence) {
+  constexpr float field_above = 0.3F;
+  const Box field = box_above(fluence, field_above);
+  if (field.empty()) return false;
+  const BeamGeometry& geometry = tracer.geometry;
+  const Vec3 middle_mm{(field.low_mm[0] + field.high_mm[0]) / 2, (field.low_mm[1] + field.high_mm[1]) / 2,
+                       geometry.sad_mm};
+  const float in_field = field_above * fluence.max();
+  return tracer.anatomy->lies_beyond_ends(geometry.to_patient(middle_mm)) ||
+         std::ranges::any_of(tracer.anatomy->cut_faces_mm(), [&](Vec3 position_mm) {
+           const Vec3 seen = geometry.project(position_mm);
+           return field.holds(seen.x, seen.y) && fluence.at(seen.x, seen.y) > in_field;
          });
 }
 
 /// Refines `thickness` where the image shows the field, and returns that box. Nothing of the plan enters.
 Box recover_fluence(Sector& sector, const Direction& direction, Thickness& thickness) {
   const BeamModel& model = *sector.model;
-  const Plane primary = remove_scatter(model, remove_panel_response(model, *direction.signal), thickness);
+  const Plane primary =
+      remove_scatter(model, remove_panel_response(model, *direction.signal, thickness.sid_mm), thickness);
   const auto before_patient = [&] {
     Plane fluence = primary;
     fluence.divide(transmission(model.transit, thickness.water_mm));
@@ -120,7 +134,8 @@ Box recover_fluence(Sector& sector, const Direction& direction, Thickness& thick
 
 Sector planned_sector(const Beam& beam, double mu, const BeamModel& model, const Anatomy& anatomy,
                       const PlaneGrid& grid, double sid_mm) {
-  return {&beam, &model, unmeasured_directions(beam, model, anatomy, sample_apertures(beam, mu), sid_mm), Plane(grid)};
+  return {&beam, &model, unmeasured_directions(beam, model, anatomy, sample_apertures(beam, mu), sid_mm), Plane(grid),
+          grid.box()};
 }
 
 std::vector<Sector> make_sectors(const BeamImages& images, const Anatomy& anatomy, BeamCheck& check) {
@@ -129,8 +144,15 @@ std::vector<Sector> make_sectors(const BeamImages& images, const Anatomy& anatom
   std::vector<BeamView> views = images.views();
   const PlaneGrid grid = views.front().signal.grid;
   const double sid_mm = views.front().sid_mm;
+  std::vector<Aperture> apertures = sample_apertures(beam, check.planned_mu);
+  const bool is_cine = images.is_cine();
+  const double reach_deg = is_cine ? 0.5 * images.view_spacing_deg() + 1.5 : 180;
+  if (is_cine && check.gaps.empty() && !(check.confirmed_part > 0.998)) {
+    check.gaps = angles_without_frames(apertures, views, reach_deg);
+  }
   if (check.integrated_arc) {
     Sector whole = planned_sector(beam, check.planned_mu, model, anatomy, grid, sid_mm);
+    whole.panel = images.panel();
     for (const BeamView& view : views) whole.measured.add(average_onto(view.signal, grid));
     return {whole};
   }
@@ -138,15 +160,14 @@ std::vector<Sector> make_sectors(const BeamImages& images, const Anatomy& anatom
   std::vector<Direction> directions;
   for (BeamView& view : views)
     directions.emplace_back(direction_of(beam, model, anatomy, view)).signal = std::move(view.signal);
-  const double reach_deg = views.size() > 2 && images.is_arc() ? 0.5 * images.view_spacing_deg() + 1.5 : 180;
-  auto unseen = share_out(sample_apertures(beam, check.planned_mu), directions, reach_deg, check);
+  auto unseen = share_out(std::move(apertures), directions, reach_deg);
   std::ranges::move(unmeasured_directions(beam, model, anatomy, std::move(unseen), sid_mm),
                     std::back_inserter(directions));
 
   std::map<int, Sector> by_angle;
   for (Direction& direction : directions) {
     const int bin = images.is_arc() ? bin_of(direction.gantry_deg, sector_deg) : 0;
-    if (!by_angle.contains(bin)) by_angle[bin] = {&beam, &model, {}, Plane(grid)};
+    if (!by_angle.contains(bin)) by_angle[bin] = {&beam, &model, {}, Plane(grid), images.panel()};
     if (direction.signal) by_angle[bin].measured.add(average_onto(*direction.signal, grid));
     by_angle[bin].directions.push_back(std::move(direction));
   }
@@ -180,13 +201,13 @@ void solve_sector(Sector& sector) {
     }
     in_air.add(average_onto(fluence, in_air.grid));
     arriving.add(average_onto(add_patient(model, fluence, thickness), arriving.grid));
-    sector.beyond_ct = sector.beyond_ct || crosses_end_of_ct(direction.tracer, fluence);
+    sector.beyond_ct = sector.beyond_ct || leaves_the_ct(direction.tracer, fluence);
     sector.off_panel = sector.off_panel || std::ranges::any_of(direction.apertures, [&](const Aperture& aperture) {
-                         return planned_off_panel(sector, aperture, grid.box());
+                         return planned_off_panel(sector, aperture);
                        });
   }
-  sector.predicted = add_panel_response(model, arriving);
-  sector.predicted_in_air = add_panel_response(model, in_air);
+  sector.predicted = add_panel_response(model, arriving, sector.sid_mm());
+  sector.predicted_in_air = add_panel_response(model, in_air, sector.sid_mm());
 
   Plane delivered(sector.measured.grid);
   for (const IncidentBeam& beam : sector.delivered) delivered.add(average_onto(beam.fluence, delivered.grid));

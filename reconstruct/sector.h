@@ -24,11 +24,14 @@ struct Sector {
   const BeamModel* model = nullptr;
   std::vector<Direction> directions;
   Plane measured;
+  Box panel;  ///< What all of the beam's images cover.
 
   // Set by solve_sector.
   Plane predicted, predicted_in_air;
   std::vector<IncidentBeam> delivered;
   bool off_panel = false, beyond_ct = false;
+
+  double sid_mm() const { return directions.front().tracer.sid_mm; }
 };
 
 /// Shares out a beam's views and its planned apertures by gantry angle. All sectors have one grid. Adds to

@@ -72,8 +72,8 @@ class Scatter {
 
 }  // namespace
 
-Plane add_panel_response(const BeamModel& model, const Plane& arriving) {
-  const double to_isocentre = model.sad_mm / model.transit.sid_mm;
+Plane add_panel_response(const BeamModel& model, const Plane& arriving, double sid_mm) {
+  const double to_isocentre = model.sad_mm / sid_mm;
   std::vector<Gaussian> glare = model.transit.glare;
   for (Gaussian& term : glare) term.sigma_mm *= to_isocentre;
   Plane image = blur(arriving, glare);
@@ -82,7 +82,8 @@ Plane add_panel_response(const BeamModel& model, const Plane& arriving) {
   if (!model.panel.arm_backscatter.points.empty()) {
     Plane sent_back = arriving;
     for (int j = 0; j < arriving.grid.rows; ++j) {
-      const auto part = float(model.panel.arm_backscatter.at(arriving.grid.y_mm(j) / to_isocentre));
+      const double from_middle_mm = (j - (arriving.grid.rows - 1) / 2.0) * arriving.grid.pixel_mm / to_isocentre;
+      const auto part = float(model.panel.arm_backscatter.at(from_middle_mm));
       for (int i = 0; i < arriving.grid.columns; ++i) sent_back(i, j) *= part;
     }
     const Gaussian spread{model.panel.arm_sigma_mm * to_isocentre, 1};
@@ -91,7 +92,7 @@ Plane add_panel_response(const BeamModel& model, const Plane& arriving) {
   return image;
 }
 
-Plane remove_panel_response(const BeamModel& model, const Plane& image) {
+Plane remove_panel_response(const BeamModel& model, const Plane& image, double sid_mm) {
   // The response's gain lies between these at every spatial frequency, so Richardson's iteration converges at a known
   // rate. Unlike a Fourier inverse, it is exact at the panel's edges, beyond which nothing makes glare.
   const double least_gain = 1 - glare_part(model.transit);
@@ -103,7 +104,7 @@ Plane remove_panel_response(const BeamModel& model, const Plane& image) {
   Plane arriving = image;
   arriving.scale(step);
   for (int round = 0; round < rounds; ++round) {
-    arriving.add(add_panel_response(model, arriving), -step);
+    arriving.add(add_panel_response(model, arriving, sid_mm), -step);
     arriving.add(image, step);
   }
   return arriving;

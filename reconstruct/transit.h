@@ -9,10 +9,11 @@
 
 namespace epidwatch {
 
-/// Spreads what reaches the panel by its glare and by backscatter from its arm.
-Plane add_panel_response(const BeamModel& model, const Plane& arriving);
+/// Spreads what reaches the panel by its glare and by backscatter from its arm. The plane spans the panel, which
+/// is `sid_mm` from the source.
+Plane add_panel_response(const BeamModel& model, const Plane& arriving, double sid_mm);
 /// The inverse of add_panel_response.
-Plane remove_panel_response(const BeamModel& model, const Plane& image);
+Plane remove_panel_response(const BeamModel& model, const Plane& image, double sid_mm);
 
 /// The part of the signal that comes through `water_mm` without interacting.
 Plane transmission(const TransitModel& model, const Plane& water_mm);

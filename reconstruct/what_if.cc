@@ -52,7 +52,7 @@ Plane WhatIf::coarse_image(const Change& change) const {
                                  ? planned.thickness
                                  : thickness_after(change.shift_mm, direction.tracer, grid, planned.field)));
   }
-  return add_panel_response(model, arriving);
+  return add_panel_response(model, arriving, sector_->sid_mm());
 }
 
 double Misfit::rms() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/exposure.h"
 #include "reconstruct/commission/steps.h"
 #include "reconstruct/geometry.h"
 #include "reconstruct/signal.h"
@@ -91,10 +92,8 @@ void check_orientation(const PortalImage& image, const BeamModel& model) {
 }
 
 void add_image(FieldData& field, const SlabImage& entry, const PortalImage& image, const BeamModel& model) {
-  double stated_mu = 0;
-  for (const Exposure& frame : image.scope.frames) stated_mu += frame.mu.value_or(0);
-  if (stated_mu > 0 && std::abs(stated_mu / entry.mu - 1) > 0.01) {
-    refuse("MetersetExposure is {} MU, and images.csv says {}", stated_mu, entry.mu);
+  if (const auto mu = stated_mu(image.scope.frames); mu && std::abs(*mu / entry.mu - 1) > 0.01) {
+    refuse("MetersetExposure is {} MU, and images.csv says {}", *mu, entry.mu);
   }
   MeasuredImage measured{&entry, whole_signal(image, model)};
   measured.signal.scale(1 / (entry.mu * model.panel.ghosting.at(entry.mu, 1)));

@@ -65,7 +65,7 @@ Residuals residuals_of(const BeamModel& model, std::span<const FieldData> fields
   for (const FieldData& field : fields) {
     const Plane fluence = field_fluence(model, field);
     outputs.push_back(central_value(fluence));
-    Plane error = add_panel_response(model, fluence);
+    Plane error = add_panel_response(model, fluence, model.transit.sid_mm);
     error.add(field.open.signal, -1);
     const double centre = central_value(field.open.signal);
     for (const float value : average_onto(error, scatter_grid(error.grid)).values)
@@ -94,7 +94,7 @@ FitCheck check_images(const BeamModel& model, std::span<const FieldData> fields)
                  {"Open images along Y", "Y at the isocentre (mm)", "Signal per MU"}};
   for (const FieldData& field : fields) {
     const Plane& measured = field.open.signal;
-    const Plane fitted = add_panel_response(model, field_fluence(model, field));
+    const Plane fitted = add_panel_response(model, field_fluence(model, field), model.transit.sid_mm);
     for (int axis = 0; axis < 2; ++axis) {
       FitSeries& series = check.plots[axis].series.emplace_back(FitSeries{field_name(field.tank->field_mm)});
       const Curve line = profile_of(fitted, axis);

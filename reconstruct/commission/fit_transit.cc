@@ -25,10 +25,11 @@ std::vector<SlabPair> pair_up(const BeamModel& model, std::span<const FieldData>
   std::vector<SlabPair> pairs;
   for (const FieldData& field : fields) {
     const PlaneGrid grid = scatter_grid(field.open.signal.grid);
-    const Plane open = average_onto(remove_panel_response(model, field.open.signal), grid);
+    const Plane open = average_onto(remove_panel_response(model, field.open.signal, model.transit.sid_mm), grid);
     const double margin_mm = grid.pixel_mm / 2 + 3;
     for (const MeasuredImage& slab : field.slabs) {
-      SlabPair pair{slab.entry, open, average_onto(remove_panel_response(model, slab.signal), grid),
+      SlabPair pair{slab.entry, open,
+                    average_onto(remove_panel_response(model, slab.signal, model.transit.sid_mm), grid),
                     slab_thickness(grid, slab.entry->slab_mm, model.sad_mm, model.transit.sid_mm)};
       pair.centre = central_value(pair.measured);
       for (std::size_t i = 0; i < grid.pixels(); ++i) {

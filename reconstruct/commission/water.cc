@@ -88,7 +88,7 @@ Grid grid_through(const std::vector<WaterPoint>& points) {
 std::vector<WaterCase> water_cases(const BeamModel& model, std::span<const FieldData> fields) {
   std::vector<WaterCase> cases;
   for (const FieldData& field : fields) {
-    const Plane fluence = remove_panel_response(model, field.open.signal);
+    const Plane fluence = remove_panel_response(model, field.open.signal, model.transit.sid_mm);
     cases.push_back(depth_dose_case(*field.tank, fluence));
     for (int axis = 0; axis < 2; ++axis) cases.push_back(profile_case(*field.tank, fluence, axis, model.sad_mm));
     for (const MeasuredImage& slab : field.slabs) {

@@ -141,6 +141,10 @@ TEST(Fraction, AnInterruptedBeamIsNamedAndItsRestAddsUp) {
   const ImageCheck rest = t.given({images[2]}).check;
   EXPECT_EQ(rest.beams.at(0).gaps.size(), 1);
   EXPECT_EQ(rest.missing_beams, std::vector{1});
+
+  // As a TrueBeam image has them: all of the MU, and the weights of a moment.
+  images[0].scope.frames = {{.mu = 50, .start_weight = 0.245, .end_weight = 0.281}};
+  EXPECT_EQ(t.given({images[0]}).check.cause.cause, Cause::none);
 }
 
 TEST(Fraction, NamesOutputAndLeaves) {
@@ -154,6 +158,15 @@ TEST(Fraction, NamesOutputAndLeaves) {
   const ProbableCause leaves = t.given(wider.deliver()).check.cause;
   EXPECT_EQ(leaves.bank, "X1");
   EXPECT_NEAR(leaves.leaf_offset_mm.value(), 3, 0.3);
+
+  // Neither a first beam without leaves nor the MU of a port film hides them.
+  for (Treatment* each : {&t, &wider}) {
+    each->plan.beams[0].collimators.pop_back();
+    for (ControlPoint& point : each->plan.beams[0].control_points) point.positions_mm.pop_back();
+  }
+  std::vector<PortalImage> images = wider.deliver();
+  images[1].scope.frames = {{.mu = 51}};
+  EXPECT_NEAR(t.given(images).check.cause.leaf_offset_mm.value(), 3, 0.3);
 }
 
 TEST(Fraction, TellsSetUpFromAnatomyAndUsesTheCtOfTheDay) {
@@ -178,6 +191,9 @@ TEST(Fraction, TellsSetUpFromAnatomyAndUsesTheCtOfTheDay) {
   const FractionResult result = reconstruct_fraction(input);
   EXPECT_EQ(result.check.cause.cause, Cause::none);
   expect_dose(result, day.given(t.images), 1, 0.002);
+  EXPECT_TRUE(result.notes.empty());
+  t.plan.beams[1].isocentre_mm = Vec3{62, 0, 0};
+  EXPECT_THAT(reconstruct_fraction(input).notes, testing::ElementsAre(HasSubstr("not verified for beam 2:")));
   input.daily_ct->to_plan = {};
   EXPECT_REFUSED(reconstruct_fraction(input), "registration");
 }
@@ -215,6 +231,9 @@ TEST(Fraction, AnArcNeedsFramesWithAngles) {
   expect_dose(from_one_file, expected);
   EXPECT_EQ(from_one_file.check.cause.cause, Cause::none);
   for (int n = 0; n < 6; ++n) cine[n].scope.frames = {multi_frame.scope.frames[n]};
+  std::vector<PortalImage> cut_short(cine.begin(), cine.end() - 1);
+  for (float& value : cut_short[0].pixels) value *= 1.3F;  // So that the whole lacks too little to tell.
+  EXPECT_THAT(arc.given(cut_short).check.cause.evidence, HasSubstr("end before its arc does"));
   cine.erase(cine.begin() + 3);
   EXPECT_EQ(arc.given(cine).check.beams.at(0).gaps.size(), 1);
 
@@ -222,6 +241,35 @@ TEST(Fraction, AnArcNeedsFramesWithAngles) {
   EXPECT_FALSE(integrated.dose_gy);
   EXPECT_TRUE(integrated.check.beams.at(0).integrated_arc);
   EXPECT_NEAR(integrated.check.beams.at(0).median_diff_percent, 5, 0.1);
+}
+
+TEST(Fraction, TellsAnArcsPartsFromItsFrames) {
+  Treatment arc({220}), still({220});
+  arc.plan.beams[0].control_points[0].gantry_direction = -1;
+  arc.plan.beams[0].control_points[1].gantry_deg = 160;
+  const auto check_of = [&](const std::vector<std::pair<double, double>>& angles_and_parts) {
+    std::vector<PortalImage> images;
+    for (const auto& [angle_deg, part] : angles_and_parts) {
+      images.emplace_back(still.deliver(part)[0]).scope.frames = {{.gantry_deg = angle_deg}};
+    }
+    return arc.given(images).check.beams.at(0);
+  };
+  const BeamCheck resumed = check_of({{220, 0.05}, {217, 0.05}, {214, 0.9}});
+  EXPECT_TRUE(resumed.integrated_arc && resumed.gaps.empty());
+  const BeamCheck coarse = check_of({{215, 0.2}, {205, 0.2}, {195, 0.2}, {175, 0.2}, {165, 0.2}});
+  EXPECT_TRUE(coarse.integrated_arc);
+  EXPECT_THAT(coarse.gaps, testing::ElementsAre(HasSubstr("angles 188 to 182")));
+}
+
+TEST(Fraction, ASmallTurnOfTheCouchIsACorrection) {
+  Treatment t({90});
+  const FractionResult expected = t.given(t.deliver());
+  t.images[0].scope.frames[0].couch_deg = 357;
+  const FractionResult corrected = t.given(t.images);
+  expect_dose(corrected, expected);
+  EXPECT_EQ(corrected.check.cause.cause, Cause::none);
+  t.images[0].scope.frames[0].couch_deg = 5;
+  EXPECT_THAT(t.given(t.images).check.beams.at(0).wrong_angles, testing::ElementsAre(HasSubstr("couch")));
 }
 
 TEST(Fraction, CorrectsForGhostingAndTheCouch) {
@@ -251,6 +299,19 @@ TEST(Fraction, SaysWhatTheImagesAndTheCtDoNotCover) {
   t.ct.grid = Grid(t.ct.grid.origin_mm(), {34, 34, 20}, {5, 5, 5});
   t.ct.values.resize(t.ct.grid.voxels());
   EXPECT_TRUE(t.given(t.deliver()).check.beams.at(0).beyond_ct);
+  t.plan.beams[0].isocentre_mm = Vec3{0, 0, 70};
+  EXPECT_TRUE(t.given(t.deliver()).check.beams.at(0).beyond_ct);
+
+  Treatment wide({0, 90});  // Wider than the scanner's circle.
+  wide.ct = ct_of([](Vec3 p) { return std::abs(p.y) < 50 && std::hypot(p.x, p.y) < 85 ? 1 : 0; });
+  const ImageCheck truncated = wide.given(wide.deliver()).check;
+  EXPECT_FALSE(truncated.beams.at(0).beyond_ct);
+  EXPECT_TRUE(truncated.beams.at(1).beyond_ct);
+
+  Treatment moved({0});  // The panel moves before the beam is resumed.
+  images = {moved.deliver(0.5)[0], moved.deliver(0.5)[0]};
+  images[1].rows = 40;
+  EXPECT_TRUE(moved.given(images).check.beams.at(0).off_panel);
 }
 
 TEST(Fraction, RefusesByName) {

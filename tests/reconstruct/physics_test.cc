@@ -3,6 +3,7 @@
 #include "reconstruct/beam_transport.h"
 #include "reconstruct/head.h"
 #include "reconstruct/least_squares.h"
+#include "reconstruct/scan.h"
 #include "reconstruct/signal.h"
 #include "reconstruct/transit.h"
 #include "tests/reconstruct/phantom.h"
@@ -91,19 +92,71 @@ TEST(Transit, UndoesGlareBackscatterAndScatter) {
   BeamModel model = test_model();
   const Plane fluence = square(50);
   const Thickness slab = slab_thickness(fluence.grid, 350, 1000, 1500);
-  const Plane arriving = add_patient(model, fluence, slab), without_arm = add_panel_response(model, arriving);
+  const Plane arriving = add_patient(model, fluence, slab), without_arm = add_panel_response(model, arriving, 1500);
   model.panel.arm_backscatter = {{{-1, 0}, {1, 0.05}}};
   model.panel.arm_sigma_mm = 6;
-  const Plane image = add_panel_response(model, arriving);
+  const Plane image = add_panel_response(model, arriving, 1500);
   EXPECT_NEAR(image.at(0, 25) - without_arm.at(0, 25), 0.05 * arriving.at(0, 25), 1e-4);
   EXPECT_NEAR(image.at(0, -25), without_arm.at(0, -25), 1e-5);
 
   const Plane through = transmission(model.transit, slab.water_mm);
   EXPECT_NEAR(through.at(0, 0), std::exp(-0.005 * 350 / (1 + 0.0002 * 350)), 1e-4);
   EXPECT_GT(arriving.at(0, 0), 1.04 * through.at(0, 0));
-  Plane recovered = remove_scatter(model, remove_panel_response(model, image), slab);
+  Plane recovered = remove_scatter(model, remove_panel_response(model, image, 1500), slab);
   recovered.divide(through);
   expect_close(recovered.values, fluence.values, 0.002);
+}
+
+TEST(Transit, GlareAndTheArmMoveWithThePanel) {
+  BeamModel model = test_model();
+  model.panel.arm_backscatter = {{{-1, 0}, {1, 0.05}}};
+  const Plane arriving = square(20);
+  Plane moved = arriving;  // The same pixels, further from the source and off its axis.
+  moved.grid = {arriving.grid.columns, arriving.grid.rows, -60, 10, arriving.grid.pixel_mm * 1500 / 1800};
+  expect_close(add_panel_response(model, moved, 1800).values, add_panel_response(model, arriving, 1500).values, 1e-5);
+}
+
+TEST(Scan, KeepsTheDensityOfALastThinSlice) {
+  const Volume density = density_of(sampled(9, 1, [](Vec3) { return 0; }), test_model().density, 0);
+  expect_close(density.values, std::vector<float>(125, 1), 1e-6);
+}
+
+TEST(Scan, RemovesATableAndNoPartOfABody) {
+  const auto chest = [](Vec3 p) {  // Its wall is thin, so that its only solid tissue lies well above its underside.
+    const double radius = std::hypot(p.x / 140, p.y / 90);
+    return radius > 1 ? 0 : radius > 0.87 || std::hypot(p.x, p.y) < 30 ? 1 : 0.2;
+  };
+  const auto block = [](Vec3 p) { return std::abs(p.x) > 140 || std::abs(p.y) > 90 ? 0 : p.y > 40 ? 0.3 : 1; };
+  const auto hollow = [](Vec3 p) { return p.y < 90 || p.y > 140 ? 0 : p.y < 94 || p.y > 136 ? 1.2 : 0.06; };
+  const auto solid = [](Vec3 p) { return p.y > 90 && p.y < 106 ? 1.2 : 0; };
+  using Shape = std::function<double(Vec3)>;
+  for (const Vec3 down : {Vec3{0, 1, 0}, Vec3{0, -1, 0}, Vec3{1, 0, 0}, Vec3{-1, 0, 0}}) {
+    const auto lying = [&](const Shape& body, const Shape& table) {
+      Volume density{Grid({-158, -158, 0}, {80, 80, 2}, {4, 4, 4})};
+      for (std::size_t i = 0; i < density.grid.voxels(); ++i) {
+        const Vec3 at = density.grid.position_mm(density.grid.voxel(i)), p{cross(at, down).z, dot(at, down) + 1};
+        density.values.push_back(float(body(p) + table(p)));
+      }
+      return density;
+    };
+    for (const Shape& body : {Shape(chest), Shape(block)}) {
+      Volume alone = lying(body, [](Vec3) { return 0; });
+      EXPECT_FALSE(remove_table(alone, down));
+      for (const Shape& table : {Shape(hollow), Shape(solid)}) {
+        Volume density = lying(body, table);
+        EXPECT_TRUE(remove_table(density, down));
+        EXPECT_EQ(density.values, alone.values);
+      }
+    }
+  }
+}
+
+TEST(Head, TwoLayersOfLeavesOpenOnlyWhereBothDo) {
+  const Beam beam{.collimators = {{0, {-20, 0, 20}}, {0, {-30, -10, 10, 30}}}};
+  const Aperture aperture{1, {.positions_mm = {{-40, -10, 40, 40}, {-40, -40, -40, 40, 15, 40}}}};
+  const Plane fluence = planned_fluence(test_model(), beam, {&aperture, 1}, square(20).grid);
+  for (const auto& [x, y] : {std::pair{-25, -5}, {25, -15}, {25, 15}}) EXPECT_GT(fluence.at(x, y), 0.95);
+  for (const auto& [x, y] : {std::pair{-25, 5}, {25, 5}, {25, -5}, {0, 26}}) EXPECT_LT(fluence.at(x, y), 0.08);
 }
 
 TEST(Head, ASweepingGapGivesItsWidthOverItsTravel) {

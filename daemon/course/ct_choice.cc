@@ -8,6 +8,7 @@ namespace epidwatch {
 namespace {
 
 constexpr std::chrono::hours oldest_scan{12};
+constexpr std::chrono::minutes longest_session{30};
 
 const Identity& identity_of(const Objects& series) { return series.front()->facts.identity; }
 
@@ -48,26 +49,43 @@ const Objects* planning_series(const PlanEntry& plan, const Catalogue& catalogue
   return found;
 }
 
-/// Takes the latest registration of both frames: that is the match which the couch was moved by.
-void register_scan(const std::string& scan_frame, const PlanEntry& plan, const Catalogue& catalogue, CtChoice& choice) {
+/// Another phase, say, or the same with contrast. It shows nothing of a treatment later that day.
+bool is_of_same_session(const Objects& series, const Objects& planning) {
+  const Time time = scan_time(series), planned = scan_time(planning);
+  return identity_of(series).frame_uid == identity_of(planning).frame_uid &&
+         series.front()->facts.ct->scanner == planning.front()->facts.ct->scanner && planned != Time::max() &&
+         abs(time - planned) < longest_session;
+}
+
+/// The couch was moved by the last match before treatment. One made later, in review, serves only if there is none.
+void register_scan(const std::string& scan_frame, const PlanEntry& plan, const Catalogue& catalogue, Time treated,
+                   CtChoice& choice) {
+  const auto order = [&](const StoredObject* of) {
+    const std::optional<Time> time = treatment_time(*of);
+    return std::tuple(time.has_value(), time <= treated, -abs(time.value_or(treated) - treated), of->file);
+  };
   for (const StoredObject* object : catalogue.registrations) {
     const Identity& identity = object->facts.identity;
-    const auto from = [&](const std::string& frame) -> std::optional<RigidTransform> {
-      const auto& frames = object->facts.registration->frames;
-      const auto found = std::ranges::find(frames, frame, &RegisteredFrame::frame_uid);
-      if (found != frames.end()) return found->to_registration;
-      return frame == identity.frame_uid ? std::optional(RigidTransform{}) : std::nullopt;
-    };
-    const auto from_scan = from(scan_frame), from_plan = from(plan.frame_uid);
-    const auto order = [](const StoredObject* of) { return std::pair(treatment_time(*of), of->file); };
-    if (!from_scan || !from_plan || conflict(identity.patient_id, plan.patient_id)) continue;
+    const auto way = registered_way(identity.frame_uid, object->facts.registration->frames, scan_frame, plan.frame_uid);
+    if (!way || conflict(identity.patient_id, plan.patient_id)) continue;
     if (choice.registration && order(object) < order(choice.registration)) continue;
     choice.registration = object;
-    choice.day_to_plan = inverse(*from_plan) * *from_scan;
+    choice.day_to_plan = *way;
   }
 }
 
 }  // namespace
+
+std::optional<RigidTransform> registered_way(const std::string& own_frame, const std::vector<RegisteredFrame>& frames,
+                                             const std::string& from_frame, const std::string& to_frame) {
+  const auto to_own = [&](const std::string& frame) -> std::optional<RigidTransform> {
+    const auto found = std::ranges::find(frames, frame, &RegisteredFrame::frame_uid);
+    if (found != frames.end()) return found->to_registration;
+    return frame == own_frame ? std::optional(RigidTransform{}) : std::nullopt;
+  };
+  const auto from = to_own(from_frame), to = to_own(to_frame);
+  return from && to ? std::optional(inverse(*to) * *from) : std::nullopt;
+}
 
 CtChoice choose_ct(const PlanEntry& plan, const Catalogue& catalogue, Time treated,
                    std::optional<Time> previous_fraction) {
@@ -83,14 +101,15 @@ CtChoice choose_ct(const PlanEntry& plan, const Catalogue& catalogue, Time treat
     const Time time = scan_time(series);
     // A single slice is a scout view.
     if (&series == choice.planning || series.size() == 1 || time <= latest || time > treated) continue;
-    if (conflict(identity_of(series).patient_id, plan.patient_id)) continue;
+    if (conflict(identity_of(series).patient_id, plan.patient_id) || is_of_same_session(series, *choice.planning))
+      continue;
     latest = time;
     choice.of_the_day = &series;
   }
   if (!choice.of_the_day) return choice;
 
   const std::string& frame = identity_of(*choice.of_the_day).frame_uid;
-  if (frame != plan.frame_uid) register_scan(frame, plan, catalogue, choice);
+  if (frame != plan.frame_uid) register_scan(frame, plan, catalogue, treated, choice);
   if (frame.empty() || (frame != plan.frame_uid && !choice.registration)) {
     choice.of_the_day = nullptr;
     choice.note = fmt::format("the CT of {} was not used: no registration links it to the plan", local_text(latest));

@@ -16,6 +16,10 @@ struct CtChoice {
   std::string note;
 };
 
+/// How a registration, which has its `own_frame` and lists `frames`, takes one frame to another.
+std::optional<RigidTransform> registered_way(const std::string& own_frame, const std::vector<RegisteredFrame>& frames,
+                                             const std::string& from_frame, const std::string& to_frame);
+
 /// The planning CT, and the last scan that was made on the day before `treated` and after the previous fraction.
 CtChoice choose_ct(const PlanEntry& plan, const Catalogue& catalogue, Time treated,
                    std::optional<Time> previous_fraction);

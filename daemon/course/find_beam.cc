@@ -1,8 +1,13 @@
+#include "daemon/course/find_beam.h"
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 
 #include "daemon/course/pieces.h"
+#include "model/exposure.h"
+#include "volume/number_text.h"
 
 namespace epidwatch {
 namespace {
@@ -20,11 +25,8 @@ bool on_path(std::optional<double> angle_deg, double start_deg, double turn_deg)
 
 bool fits(const StoredObject& image, const BeamFacts& beam) {
   const ImageScope& scope = *image.facts.image;
-  return (!scope.beam || *scope.beam == beam.number) && !conflict(machine_of(image), beam.machine) &&
-         std::ranges::all_of(scope.frames, [&](const Exposure& frame) {
-           return on_path(frame.gantry_deg, beam.gantry_deg, beam.arc_deg) &&
-                  on_path(frame.collimator_deg, beam.collimator_deg, 0);
-         });
+  return (!scope.beam || *scope.beam == beam.number) &&
+         !conflict(upper_case(machine_of(image)), upper_case(beam.machine)) && angles_fit(scope, beam);
 }
 
 /// The beam that, by the records, began last before the image was taken.
@@ -43,6 +45,31 @@ std::optional<BeamOfPlan> recorded_beam(Time time, const std::vector<Piece>& pla
 }
 
 }  // namespace
+
+bool angles_fit(const ImageScope& image, const BeamFacts& beam) {
+  return std::ranges::all_of(image.frames, [&](const Exposure& frame) {
+    return on_path(frame.gantry_deg, beam.gantry_deg, beam.arc_deg) &&
+           on_path(frame.collimator_deg, beam.collimator_deg, 0);
+  });
+}
+
+std::optional<double> early_end_deg(const std::vector<Exposure>& frames, const BeamFacts& arc) {
+  constexpr int fewest_steps = 5;  // The integrated images of an arc in several parts make fewer, or wider ones.
+  std::map<double, double> by_turn_left;
+  for (const Exposure& frame : frames) {
+    if (!frame.gantry_deg) return {};
+    const double from_middle_deg = std::remainder(*frame.gantry_deg - arc.gantry_deg - arc.arc_deg / 2, 360);
+    by_turn_left[std::abs(arc.arc_deg) / 2 - (arc.arc_deg < 0 ? -1 : 1) * from_middle_deg] = *frame.gantry_deg;
+  }
+  if (by_turn_left.empty()) return {};
+  const auto [left_deg, last_deg] = *by_turn_left.begin();
+  std::vector<double> steps_deg;
+  for (auto at = std::next(by_turn_left.begin()); at != by_turn_left.end(); ++at) {
+    if (const double step = at->first - std::prev(at)->first; step <= widest_cine_deg) steps_deg.push_back(step);
+  }
+  if (steps_deg.size() < fewest_steps || left_deg <= std::ranges::max(steps_deg) + same_angle_deg) return {};
+  return last_deg;
+}
 
 std::vector<BeamOfPlan> possible_beams(const StoredObject& image, Time time, const std::vector<const PlanEntry*>& plans,
                                        const std::vector<Piece>& placed) {

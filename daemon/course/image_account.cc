@@ -4,23 +4,51 @@
 
 #include "daemon/course/accounts.h"
 #include "daemon/course/ct_choice.h"
+#include "daemon/course/find_beam.h"
+#include "model/exposure.h"
+#include "volume/number_text.h"
 
 namespace epidwatch {
 namespace {
 
 constexpr double skin_mm = 5;
 
-Tallies tally_images(const std::vector<const Piece*>& images) {
-  Tallies tallies;
-  for (const Piece* image : images) {
-    BeamTally& tally = tallies[*image->beams.begin()];
-    for (const Exposure& frame : image->object->facts.image->frames) {
-      tally.deliveries += 1;
-      tally.mu = tally.mu && frame.mu > 0 ? std::optional(*tally.mu + *frame.mu) : std::nullopt;
-    }
-    tally.last = image->time;
+using FramesByBeam = std::map<int, std::vector<Exposure>>;
+
+FramesByBeam frames_of(const Evidence& evidence) {
+  FramesByBeam frames;
+  for (const Piece* image : evidence.images) {
+    std::ranges::copy(image->object->facts.image->frames, std::back_inserter(frames[*image->beams.begin()]));
   }
+  return frames;
+}
+
+Tallies tally_images(const FramesByBeam& frames, const Evidence& evidence) {
+  Tallies tallies;
+  for (const auto& [beam, of_beam] : frames) {
+    BeamTally& tally = tallies[beam] = {.deliveries = int(of_beam.size()), .mu = stated_mu(of_beam)};
+    const auto planned = std::ranges::find(evidence.group.beams, beam, &PlannedBeam::number);
+    if (tally.mu || planned == evidence.group.beams.end() || !planned->mu) continue;
+    if (const auto part = confirmed_part(of_beam, *planned->mu)) tally.mu = *part * *planned->mu;
+  }
+  for (const Piece* image : evidence.images) tallies[*image->beams.begin()].last = image->time;
   return tallies;
+}
+
+/// Frames that state no meterset show by their angles alone that an arc lacks its end.
+void account_for_arc_ends(const FramesByBeam& frames, const Tallies& imaged, const Evidence& evidence,
+                          Fraction& fraction) {
+  for (const auto& [beam, of_beam] : frames) {
+    const BeamFacts* arc = evidence.plan.beam(beam);
+    const auto record = evidence.recorded.find(beam);
+    const bool stopped = record != evidence.recorded.end() &&
+                         amount_given(record->second, evidence.group, beam) == Amount::short_of_plan;
+    if (!arc || stopped || imaged.at(beam).mu) continue;
+    if (const auto end_deg = early_end_deg(of_beam, *arc)) {
+      fraction.missing.push_back(
+          fmt::format("images of {} beyond the gantry angle {:.0f}", beam_text(evidence.plan, beam), *end_deg));
+    }
+  }
 }
 
 /// Sorts beams whose images hold too few MU into those that stopped early and those with images missing. One
@@ -54,9 +82,14 @@ const ModelFile* model_for(const std::string& machine, const BeamFacts& beam, co
   return found == rules.models.end() ? nullptr : &found->source;
 }
 
+std::string not_photons(const PlanEntry& plan, const BeamFacts& beam) {
+  return fmt::format("{} is of radiation type '{}', and only photons can be reconstructed",
+                     beam_text(plan, beam.number), beam.radiation);
+}
+
 std::vector<ImagedBeam> imaged_beams(const Evidence& evidence, const Rules& rules, Fraction& fraction) {
   std::map<int, ImagedBeam> beams;
-  std::set<std::string> obstacles;
+  std::set<std::string> obstacles, notes;
   for (const Piece* image : evidence.images) {
     const int number = *image->beams.begin();
     const BeamFacts* beam = evidence.plan.beam(number);
@@ -67,9 +100,11 @@ std::vector<ImagedBeam> imaged_beams(const Evidence& evidence, const Rules& rule
     const std::string named = machine_of(*image->object), machine = named.empty() ? beam->machine : named;
     const ModelFile* model = model_for(machine, *beam, rules);
     if (beam->radiation != "PHOTON") {
-      obstacles.insert(fmt::format("{} is of radiation type '{}', and only photons can be reconstructed",
-                                   beam_text(evidence.plan, number), beam->radiation));
+      obstacles.insert(not_photons(evidence.plan, *beam));
       continue;
+    }
+    if (conflict(upper_case(machine), upper_case(beam->machine))) {
+      notes.insert(fmt::format("it was given on machine '{}', and planned for '{}'", machine, beam->machine));
     }
     if (!model) {
       obstacles.insert(fmt::format("machine '{}' is not commissioned for {:g} MV{}{}", machine, beam->energy_mv,
@@ -83,6 +118,7 @@ std::vector<ImagedBeam> imaged_beams(const Evidence& evidence, const Rules& rule
     add_input(fraction, "portal image", *image->object);
   }
   fraction.obstacles.insert(fraction.obstacles.end(), obstacles.begin(), obstacles.end());
+  fraction.notes.insert(fraction.notes.end(), notes.begin(), notes.end());
   std::vector<ImagedBeam> result;
   if (!obstacles.empty()) return result;
   for (auto& [number, beam] : beams) {
@@ -109,10 +145,16 @@ std::vector<std::string> take_series(const Objects& series, const std::string& r
 void account_for_images(const Evidence& evidence, const Catalogue& catalogue, const Rules& rules,
                         std::optional<Time> previous_fraction, Fraction& fraction) {
   const std::size_t missing_before = fraction.missing.size();
-  const Tallies tallies = tally_images(evidence.images);
+  const FramesByBeam frames = frames_of(evidence);
+  const Tallies tallies = tally_images(frames, evidence);
   account_for_exposure(tallies, evidence, fraction);
+  account_for_arc_ends(frames, tallies, evidence, fraction);
   std::set<int> absent = beams_of(evidence.group);
   std::erase_if(absent, [&](int beam) { return tallies.contains(beam); });
+  for (const int number : absent) {
+    const BeamFacts* beam = evidence.plan.beam(number);
+    if (beam && beam->radiation != "PHOTON") fraction.obstacles.push_back(not_photons(evidence.plan, *beam));
+  }
   if (!absent.empty()) fraction.missing.push_back("the image of " + beams_text(absent));
   const bool partial = fraction.missing.size() > missing_before;
 
@@ -134,7 +176,7 @@ void account_for_images(const Evidence& evidence, const Catalogue& catalogue, co
   } else {
     fraction.notes.emplace_back("the patient's position was not verified: there is no CT of the day");
   }
-  // Frames that state no MU give no sign of which is the last.
+  // Frames that state no meterset give no sign of which is the last.
   const bool open_ended =
       std::ranges::any_of(tallies, [](const auto& beam) { return !beam.second.mu && beam.second.deliveries > 1; });
   fraction.checks.push_back(

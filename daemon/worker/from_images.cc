@@ -37,19 +37,24 @@ BeamFigures figures_of(const BeamCheck& beam, Device device) {
 
 }  // namespace
 
+Scan scan_of(std::vector<CtSlice> slices) {
+  Scan scan{{}, slices.front().scanner, slices.front().patient_position, slices.front().identity.frame_uid};
+  scan.hu = stack_ct(std::move(slices));
+  return scan;
+}
+
 Scan read_scan(const std::vector<std::string>& files) {
   std::vector<CtSlice> slices(files.size());
   std::ranges::transform(files, slices.begin(), read_ct_slice);
-  std::string scanner = slices.front().scanner;
-  return {stack_ct(std::move(slices)), std::move(scanner)};
+  return scan_of(std::move(slices));
 }
 
 Outcome compare_images(const Imaging& imaging, const Reference& reference, Device device, View* view) {
-  const Plan plan = read_plan(imaging.plan);
+  Plan plan = read_plan(imaging.plan);
   const Scan planning = about("the planning CT", [&] { return read_scan(imaging.planning_ct); });
   FractionInput input{.plan = &plan,
                       .fraction_group = imaging.fraction_group,
-                      .planning_ct = {&planning.hu, planning.scanner},
+                      .planning_ct = {&planning.hu, planning.scanner, {}, planning.patient_position},
                       .grid = reference.planned_gy().grid,
                       .device = device};
   Scan of_the_day;
@@ -61,6 +66,9 @@ Outcome compare_images(const Imaging& imaging, const Reference& reference, Devic
   for (const ImagedBeam& beam : imaging.beams) {
     if (!models.contains(beam.model.file)) models[beam.model.file] = unchanged_model(beam.model);
     input.models[beam.number] = &models[beam.model.file];
+    // The model is of the machine that took the images, which may stand in for the planned one.
+    const auto planned = std::ranges::find(plan.beams, beam.number, &Beam::number);
+    if (planned != plan.beams.end()) planned->machine = input.models[beam.number]->machine;
     for (const std::string& file : beam.images) {
       input.images.push_back(
           {beam.number, fmt::format("an image of beam {}", beam.number), [file] { return read_portal_image(file); }});
@@ -69,7 +77,7 @@ Outcome compare_images(const Imaging& imaging, const Reference& reference, Devic
 
   const FractionResult result = reconstruct_fraction(input);
   const ImageCheck& check = result.check;
-  Outcome outcome{.device = std::string(device_name(result.device))};
+  Outcome outcome{.notes = result.notes, .device = std::string(device_name(result.device))};
   if (check.in_air) {
     if (std::ranges::any_of(check.beams, [](const BeamCheck& beam) { return beam.in_air == false; })) {
       refuse("some of its beams were given in air, and others through a patient or phantom");

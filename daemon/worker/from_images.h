@@ -4,15 +4,17 @@
 #include <vector>
 
 #include "daemon/worker/measure.h"
+#include "model/ct.h"
 #include "model/view.h"
 
 namespace epidwatch {
 
 struct Scan {
   Volume hu;
-  std::string scanner;
+  std::string scanner, patient_position, frame_uid;
 };
 
+Scan scan_of(std::vector<CtSlice> slices);
 Scan read_scan(const std::vector<std::string>& files);
 
 /// Reconstructs a fraction's dose on the planned grid and measures it, and compares each beam's images with their

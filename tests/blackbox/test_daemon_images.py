@@ -9,9 +9,9 @@ import pydicom
 import pytest
 from browsing import Client
 from harness import text_of, wait_for
-from phantom import hounsfield
+from phantom import X_MM, Y_MM, Z_MM, hounsfield
 from pydicom import uid
-from synthetic import BEAM_MU, Course, day, save
+from synthetic import BEAM_MU, Course, day, pixels, save
 from synthetic_images import MODEL, Imager
 
 
@@ -67,6 +67,75 @@ def test_verify_gathers_images_into_fractions(epidwatch, imager, tmp_path):
         assert results[name]["verdict"] == verdict, results[name]
         assert words in " ".join(results[name]["reasons"] + results[name]["notes"]), results[name]
     assert results["short"]["target_diff_percent"] == pytest.approx(-13, abs=2)  # Half of one beam in four.
+
+
+def scan_of_part(course, hu, left, top, **options):
+    """A CT whose first pixel is that of the phantom's column `left` and row `top`."""
+    slices = course.ct(**options)
+    for each, plane in zip(slices, hu, strict=True):
+        each.update(pixels(plane, signed=True))
+        each.ImagePositionPatient[:2] = [X_MM[left], Y_MM[top]]
+    return slices
+
+
+def cone_beam_scan(course):
+    """It sees a circle of 164 mm, which narrows to a point at each end. The rest of each slice reads as air."""
+    hu = hounsfield()[:, 6:47, 15:56]
+    z, y, x = np.meshgrid(Z_MM, Y_MM[6:47], X_MM[15:56], indexing="ij")
+    hu[np.hypot(x, y) > np.minimum(82, 5 * (44 - abs(z)))] = -1000
+    return scan_of_part(course, hu, 15, 6, time=day(1, -10))
+
+
+def on_a_table(course):
+    """A shell of 4 mm round 44 mm of foam."""
+    hu = np.pad(hounsfield(), ((0, 0), (0, 14), (0, 0)), constant_values=-1000)
+    hu[:, 50:63] = 100
+    hu[:, 51:62, 1:-1] = -930
+    return scan_of_part(course, hu, 0, 0)
+
+
+def test_what_clinics_send_is_judged_rightly_or_not_at_all(epidwatch, imager, tmp_path):
+    couch_model = tmp_path / "couch.yaml"
+    couch_model.write_text(MODEL.read_text().replace("machine: SYNTHETIC", "machine: COUCH\ncouch_mm: [[0, 0]]"))
+    expected = {
+        "no position": ("pass", ""),
+        "stand-in": ("pass", "given on machine 'SYNTHETIC', and planned for 'TWIN'"),
+        "couch corrected": ("pass", ""),
+        "cone beam": ("pass", "on the CT of the day"),
+        "table and couch": ("pass", ""),
+        "table": ("unverifiable", "set couch_mm"),
+        "cropped": ("unverifiable", "beam 2 crosses the patient beyond"),
+        "electrons": ("unverifiable", "'ELECTRON'"),
+    }
+    for name in expected:
+        course = Course(patient_id=name, machine="COUCH" if name == "table and couch" else "SYNTHETIC")
+        images, scans = imager.images(course, 1, day(1)), course.ct()
+        if name == "no position":
+            del course.plan.PatientSetupSequence
+        elif name == "stand-in":
+            for beam in course.plan.BeamSequence:
+                beam.TreatmentMachineName = "TWIN"
+        elif name == "couch corrected":
+            for image in images:
+                image.PatientSupportAngle = 357.2
+        elif name == "cone beam":
+            scans += cone_beam_scan(course)
+        elif name.startswith("table"):
+            scans = on_a_table(course)
+        elif name == "cropped":
+            scans = scan_of_part(course, hounsfield()[:, :, :-8], 0, 0)
+        else:
+            course.plan.BeamSequence[3].RadiationType = "ELECTRON"
+            del images[3]
+        planned = course.planned_dose(imager.planned_gy)
+        save(tmp_path / "sent", [course.plan, course.structures, planned, *scans, *images])
+
+    results = epidwatch.json("verify", tmp_path / "sent", "--model", MODEL, "--model", couch_model, status=1)
+    assert {row["patient_id"]: row["verdict"] for row in results} == {name: to[0] for name, to in expected.items()}
+    for row in results:
+        assert expected[row["patient_id"]][1] in " ".join([*row["reasons"], *row["notes"], row["method"] or ""]), row
+        assert row["cause"] in (None, "unknown")
+        assert row["verdict"] != "pass" or abs(row["target_diff_percent"]) < 0.2, row
 
 
 def test_the_daemon_judges_images_again_on_a_registered_ct_of_the_day(serve, mail, imager, tmp_path):

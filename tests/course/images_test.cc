@@ -45,6 +45,29 @@ TEST(Images, MakeFractions) {
   });
 }
 
+TEST(Images, ShowThatAnArcLacksItsEndWithoutStatingMu) {
+  Stored first_beam = planning() + Stored{image(1, day(1))};
+  first_beam[0].facts.plan->beams[1] = {2, "", "LINAC", 6, "", Vec3{}, 210, 0, -100};
+  const auto with_frames = [&](int count, bool weights) {
+    StoredObject cine = image(2, day(1, 1));
+    cine.facts.image->frames.clear();
+    for (int n = 0; n < count; ++n) {
+      cine.facts.image->frames.push_back(weights ? Exposure{.start_weight = n / 20.0, .end_weight = (n + 1) / 20.0}
+                                                 : Exposure{.gantry_deg = 207.5 - 5 * n});
+    }
+    return first_beam + Stored{cine};
+  };
+  const Stored stopped{record(1, day(1), {{1}, {2, 95}})};
+  expect_in_any_order({
+      {"whole by weights", with_frames(20, true), "1 pass"},
+      {"short by weights", with_frames(19, true), "1 incomplete", "beyond 95.0 MU"},
+      {"as recorded, by weights", with_frames(19, true) + stopped, "1 warn", "95.0 of 100.0 MU"},
+      {"whole by angles", with_frames(20, false), "1 pass"},
+      {"short by angles", with_frames(19, false), "1 incomplete", "beyond the gantry angle 118"},
+      {"as recorded, by angles", with_frames(19, false) + stopped, "1 warn", "95.0 of 100.0 MU"},
+  });
+}
+
 TEST(Images, FindTheirBeamWithoutAReference) {
   const Stored images{image(1, day(1)) | unlinked, image(2, day(1, 1)) | unlinked};
   const Stored replan{plan("new") | reshaped, planned(11) | of_plan("new")};
@@ -55,6 +78,8 @@ TEST(Images, FindTheirBeamWithoutAReference) {
   arc[0].facts.plan->beams[1] = {2, "", "LINAC", 6, "", Vec3{}, 181, 0, -120};
   expect_in_any_order({
       {"by angle", planning() + images, "1 pass"},
+      {"in other letter case",
+       planning() + Stored{images[0], images[1] | [](auto& o) { o.facts.image->machine = "Linac"; }}, "1 pass"},
       {"on an arc", arc + images, "1 pass"},
       {"no such angle", planning() + Stored{image(3, day(1)) | unlinked}, "held", "none of the patient's beams"},
       {"no plan yet", {images[0]}, "held", "no plan of its patient"},
@@ -84,13 +109,15 @@ TEST(Images, ChooseTheirCt) {
       {"of yesterday", treated + scan("cbct", day(0, 60)), "1 pass", "position was not verified"},
       {"of the morning's fraction", treated + scan("cbct", day(1, -5)) + both_beams(1, {}, 360), "1 pass, 2 pass",
        "position was not verified"},
+      {"another phase of that morning's planning CT",
+       no_ct + scan("planning", day(1, -240)) + scan("inhale", day(1, -238)), "1 pass", "position was not verified"},
       {"still arriving", treated + scan("cbct", day(1, -5), "frame", {0, 3, 9, 12}), "1 incomplete",
        "slices of the CT of"},
       {"not registered", treated + scan("cbct", day(1, -5), "own"), "1 pass", "no registration links it"},
   });
 }
 
-TEST(Images, TakeTheLastScanAndItsLastRegistration) {
+TEST(Images, TakeTheLastScanAndItsLastRegistrationBeforeTreatment) {
   const StoredObject backwards = registration(day(1, -2), "frame", 7) | in_frame("own");
   const Stored objects = planning() + both_beams(1) + scan("first", day(1, -20)) + scan("last", day(1, -5), "own");
   const auto shift_mm = [&](const Stored& registrations) {
@@ -99,6 +126,8 @@ TEST(Images, TakeTheLastScanAndItsLastRegistration) {
     return imaging.day_to_plan.shift_mm.x;
   };
   EXPECT_EQ(shift_mm({registration(day(1, -3), "own", 4), registration(day(1, -4), "own", 2)}), 4);
+  EXPECT_EQ(shift_mm({registration(day(1, -3), "own", 4), registration(day(1, 300), "own", 2)}), 4);
+  EXPECT_EQ(shift_mm({registration(day(1, 20), "own", 4), registration(day(1, 300), "own", 2)}), 4);
   EXPECT_EQ(shift_mm({backwards, registration(day(1, -1), "own", 9) | of_patient("B")}), -7);
 }
 

@@ -8,9 +8,15 @@
 
 #include "config/beam_model_file.h"
 #include "daemon/cli/command.h"
+#include "daemon/course/ct_choice.h"
+#include "daemon/course/find_beam.h"
+#include "daemon/course/pieces.h"
+#include "daemon/worker/describe.h"
 #include "dicom/read.h"
-#include "reconstruct/aperture.h"
+#include "model/serial.h"
+#include "reconstruct/beam_images.h"
 #include "reconstruct/geometry.h"
+#include "volume/number_text.h"
 
 namespace epidwatch {
 namespace {
@@ -18,7 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_kept_pixels = 16 << 20;
-constexpr auto longest_pause = std::chrono::hours(2);
 
 /// Each file once, and whether it was named by itself.
 std::map<fs::path, bool> files_in(const std::vector<std::string>& paths) {
@@ -38,11 +43,15 @@ std::map<fs::path, bool> files_in(const std::vector<std::string>& paths) {
 }
 
 std::optional<Time> time_of(const PortalImage& image) {
-  return image.identity.acquisition_time ? image.identity.acquisition_time : image.identity.content_time;
+  return treatment_time({.facts = {.identity = image.identity}});
 }
 
-std::size_t hash_of(const std::vector<float>& pixels) {
-  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(pixels.data()), pixels.size() * sizeof(float)});
+/// The same for an image that was exported again, under any UID.
+std::string content_key(const PortalImage& image) {
+  const std::string_view bytes(reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float));
+  const auto taken = image.identity.acquisition_time ? image.identity.acquisition_time : image.identity.content_time;
+  return fmt::format("{} {} {}", std::hash<std::string_view>{}(bytes), to_json_text(Facts{.image = image.scope}),
+                     taken ? std::to_string(taken->time_since_epoch().count()) : image.identity.sop_uid);
 }
 
 }  // namespace
@@ -50,22 +59,20 @@ std::size_t hash_of(const std::vector<float>& pixels) {
 struct FractionFiles::Found {
   std::map<std::string, Plan> plans;                             ///< By UID.
   std::map<std::string, std::map<std::string, CtSlice>> series;  ///< By series UID and slice UID.
+  fs::path plan_file;
   std::vector<Image> images;
   std::vector<Registration> registrations;
   std::map<std::string, Grid> planned_grids;    ///< By plan UID.
   std::map<std::string, fs::path> patient_ids;  ///< With a file of each.
 
-  /// Fills `hu`, and returns a slice for what all of them say.
-  CtSlice take_ct(Volume& hu, std::string_view where) {
+  Scan take_ct(std::string_view where) {
     if (series.size() != 1) {
       refuse("there are {} CT series {}: give one{}", series.size(), where,
              series.empty() ? "" : ", and a CT of the day with --daily-ct");
     }
     std::vector<CtSlice> slices;
     for (auto& [uid, slice] : series.begin()->second) slices.push_back(std::move(slice));
-    CtSlice described{slices[0].identity, slices[0].patient_position, slices[0].scanner};
-    hu = about(fmt::format("the CT {}", where), [&] { return stack_ct(std::move(slices)); });
-    return described;
+    return about(fmt::format("the CT {}", where), [&] { return scan_of(std::move(slices)); });
   }
 
   void check_one_patient() const {
@@ -89,7 +96,7 @@ void FractionOptions::declare(Arguments& arguments, const std::string& paths_hel
 FractionFiles::Found FractionFiles::read_all(const std::vector<std::string>& paths,
                                              const decltype(FractionInput::progress)& progress) {
   Found found;
-  std::set<std::pair<std::string, std::size_t>> seen_images;
+  std::set<std::string> seen_images;
   std::size_t pixels = 0, done = 0;
   const auto files = files_in(paths);
   for (const auto& [file, named] : files) {
@@ -107,6 +114,7 @@ FractionFiles::Found FractionFiles::read_all(const std::vector<std::string>& pat
     if (!identity.patient_id.empty()) found.patient_ids.emplace(identity.patient_id, file);
     if (auto* plan = std::get_if<Plan>(&*object)) {
       found.plans[identity.sop_uid] = std::move(*plan);
+      found.plan_file = file;
     } else if (auto* slice = std::get_if<CtSlice>(&*object)) {
       found.series[identity.series_uid][identity.sop_uid] = std::move(*slice);
     } else if (auto* registration = std::get_if<Registration>(&*object)) {
@@ -114,7 +122,7 @@ FractionFiles::Found FractionFiles::read_all(const std::vector<std::string>& pat
     } else if (const auto* dose = std::get_if<Dose>(&*object); dose && dose->scope.summation_type == "PLAN") {
       for (const std::string& uid : dose->scope.plan_uids) found.planned_grids[uid] = dose->dose_gy.grid;
     } else if (auto* image = std::get_if<PortalImage>(&*object); image && image->scope.measured) {
-      if (!seen_images.emplace(identity.sop_uid, hash_of(image->pixels)).second) continue;
+      if (!seen_images.insert(content_key(*image)).second) continue;
       pixels += image->pixels.size();
       if (pixels > most_kept_pixels) image->pixels = std::vector<float>();
       found.images.push_back({file, std::move(*image)});
@@ -130,22 +138,28 @@ FractionFiles::FractionFiles(const FractionOptions& options, decltype(FractionIn
   found.check_one_patient();
   if (found.plans.size() != 1) refuse("there are {} RT Plans among the paths: give one", found.plans.size());
   plan_ = std::move(found.plans.begin()->second);
-  const CtSlice ct = found.take_ct(planning_hu_, "among the paths");
-  if (conflict(plan_.identity.frame_uid, ct.identity.frame_uid)) {
+  planning_ = found.take_ct("among the paths");
+  if (conflict(plan_.identity.frame_uid, planning_.frame_uid)) {
     refuse("the CT's FrameOfReferenceUID is not the plan's: give the CT that the plan was made on");
   }
-  if (plan_.identity.frame_uid.empty()) plan_.identity.frame_uid = ct.identity.frame_uid;
+  if (plan_.identity.frame_uid.empty()) plan_.identity.frame_uid = planning_.frame_uid;
   images_ = std::move(found.images);
 
-  input_ = {.plan = &plan_, .fraction_group = options.fraction_group, .planning_ct = {&planning_hu_, ct.scanner}};
+  input_ = {.plan = &plan_,
+            .fraction_group = options.fraction_group,
+            .planning_ct = {&planning_.hu, planning_.scanner, {}, planning_.patient_position}};
   input_.progress = std::move(progress);
-  for (Beam& beam : plan_.beams) {
-    if (beam.patient_position.empty()) beam.patient_position = ct.patient_position;
+  for (const Image& each : images_) {
+    const ImageScope& scope = each.image.scope;
+    if (input_.fraction_group == 0) input_.fraction_group = scope.fraction_group.value_or(0);
+    if (!scope.beam && beam_facts_.empty()) beam_facts_ = describe_file(found.plan_file).plan.value().beams;
+    // The machine that took the images may stand in for the planned one.
+    if (upper_case(scope.machine) != upper_case(models_.front().machine)) continue;
+    for (Beam& beam : plan_.beams) beam.machine = scope.machine;
+  }
+  for (const Beam& beam : plan_.beams) {
     // With the wrong model, reconstruct_fraction says what differs.
     input_.models[beam.number] = commissioned_for(models_.back(), beam) ? &models_.back() : &models_.front();
-  }
-  for (const Image& each : images_) {
-    if (input_.fraction_group == 0) input_.fraction_group = each.image.scope.fraction_group.value_or(0);
   }
   if (found.planned_grids.contains(plan_.identity.sop_uid)) input_.grid = found.planned_grids[plan_.identity.sop_uid];
   if (options.daily_ct) use_daily_ct(*options.daily_ct, found);
@@ -155,20 +169,16 @@ void FractionFiles::use_daily_ct(const std::string& folder, const Found& plannin
   Found found = read_all({folder}, input_.progress);
   found.patient_ids.insert(planning.patient_ids.begin(), planning.patient_ids.end());
   found.check_one_patient();
-  const CtSlice ct = found.take_ct(daily_hu_, "in " + folder);
-  input_.daily_ct = CtScan{&daily_hu_, ct.scanner};
-  if (ct.identity.frame_uid == plan_.identity.frame_uid) return;
+  daily_ = found.take_ct("in " + folder);
+  input_.daily_ct = CtScan{&daily_.hu, daily_.scanner};
+  if (daily_.frame_uid == plan_.identity.frame_uid) return;
 
   std::ranges::copy(planning.registrations, std::back_inserter(found.registrations));
   std::map<std::string, RigidTransform> ways;
   for (const Registration& registration : found.registrations) {
-    const auto from = [&](const std::string& frame_uid) -> std::optional<RigidTransform> {
-      const auto frame = std::ranges::find(registration.frames, frame_uid, &RegisteredFrame::frame_uid);
-      if (frame != registration.frames.end()) return frame->to_registration;
-      return frame_uid == registration.identity.frame_uid ? std::optional(RigidTransform{}) : std::nullopt;
-    };
-    const auto daily = from(ct.identity.frame_uid), planned = from(plan_.identity.frame_uid);
-    if (daily && planned) ways[registration.identity.sop_uid] = inverse(*planned) * *daily;
+    const auto way = registered_way(registration.identity.frame_uid, registration.frames, daily_.frame_uid,
+                                    plan_.identity.frame_uid);
+    if (way) ways[registration.identity.sop_uid] = *way;
   }
   if (ways.size() != 1) {
     refuse("the CT in {} is not in the plan's frame of reference, and {} Spatial Registrations join the two: give one",
@@ -183,18 +193,13 @@ int FractionFiles::beam_of(const PortalImage& image, const FractionGroup& group)
   }
   if (image.scope.beam) return *image.scope.beam;
   std::vector<int> fitting;
-  const Exposure& frame = image.scope.frames.front();
-  const auto near = [](std::optional<double> stated, double planned) {
-    return !stated || std::abs(turn_deg(*stated, planned)) < 2;
-  };
-  for (const Beam& beam : plan_.beams) {
-    if (std::ranges::count(group.beams, beam.number, &PlannedBeam::number) == 0 || beam.control_points.empty())
-      continue;
-    const ControlPoint& start = beam.control_points.front();
-    if ((arc_span_deg(beam) > 0 || near(frame.gantry_deg, start.gantry_deg)) &&
-        near(frame.collimator_deg, start.collimator_deg) && near(frame.couch_deg, start.couch_deg)) {
-      fitting.push_back(beam.number);
-    }
+  const std::optional<double> couch_deg = image.scope.frames.front().couch_deg;
+  for (const BeamFacts& beam : beam_facts_) {
+    const std::vector<ControlPoint>& points =
+        std::ranges::find(plan_.beams, beam.number, &Beam::number)->control_points;
+    if (std::ranges::count(group.beams, beam.number, &PlannedBeam::number) == 0 || points.empty()) continue;
+    const bool couch_fits = !couch_deg || std::abs(turn_deg(*couch_deg, points[0].couch_deg)) <= couch_correction_deg;
+    if (couch_fits && angles_fit(image.scope, beam)) fitting.push_back(beam.number);
   }
   if (fitting.size() != 1)
     refuse("it has no ReferencedBeamNumber, and its angles fit {} beams of the plan", fitting.size());
@@ -218,14 +223,20 @@ FractionInput FractionFiles::input_with_images() const {
   }
   if (fractions.size() > 1) refuse("the images are of the fractions {}: give those of one", fmt::join(fractions, ", "));
   const auto pause =
-      std::ranges::adjacent_find(times, [](const auto& a, const auto& b) { return b.first - a.first > longest_pause; });
+      std::ranges::adjacent_find(times, [](const auto& a, const auto& b) { return b.first - a.first > fraction_span; });
   if (pause != times.end()) {
     refuse("{} was taken at {}, and {} at {}: give the images of one fraction", pause->second.string(),
            local_text(pause->first), std::next(pause)->second.string(), local_text(std::next(pause)->first));
   }
   std::vector<int> missing;
   for (const PlannedBeam& beam : group.beams) {
-    if (std::ranges::count(input.images, beam.number, &BeamImage::beam) == 0) missing.push_back(beam.number);
+    if (std::ranges::count(input.images, beam.number, &BeamImage::beam) > 0) continue;
+    // Nobody images electrons, and that is then the cause.
+    if (const Beam& planned = *std::ranges::find(plan_.beams, beam.number, &Beam::number);
+        planned.radiation != "PHOTON") {
+      about(fmt::format("beam {}", beam.number), [&] { check_modelled(planned, models_.front()); });
+    }
+    missing.push_back(beam.number);
   }
   if (!missing.empty())
     refuse("there is no image of beam {}: give all of the fraction's images", fmt::join(missing, ", beam "));

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "daemon/worker/from_images.h"
 #include "model/dose.h"
+#include "model/facts.h"
 #include "reconstruct/fraction.h"
 
 namespace epidwatch {
@@ -51,7 +53,8 @@ class FractionFiles {
   int beam_of(const PortalImage& image, const FractionGroup& group) const;
 
   Plan plan_;
-  Volume planning_hu_, daily_hu_;
+  std::vector<BeamFacts> beam_facts_;  ///< Only if some image does not name its beam.
+  Scan planning_, daily_;
   std::vector<BeamModel> models_;
   std::vector<Image> images_;
   FractionInput input_;

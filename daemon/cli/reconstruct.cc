@@ -32,7 +32,8 @@ void refuse_partial_dose(const ImageCheck& check) {
       if (beam.integrated_arc)
         refuse("it is an arc whose images do not resolve the gantry angle: acquire cine frames of 7 degrees or less");
       if (beam.off_panel) refuse("its field runs off the panel, so the images do not show all of its dose");
-      if (beam.beyond_ct) refuse("its field crosses the patient where the CT ends: give a CT that covers it");
+      if (beam.beyond_ct)
+        refuse("its field crosses the patient beyond the CT's ends or field of view: give a CT that covers it");
       if (!beam.gaps.empty()) refuse("{} Give all of its images", beam.gaps.front());
     });
   }
@@ -75,11 +76,13 @@ void print_result(const FractionResult& result, const Options& options, const st
                 {"ct", options.files.daily_ct ? "daily" : "planning"},
                 {"beams", beams},
                 {"probable_cause", cause_json(result.check.cause)},
+                {"notes", result.notes},
                 {"device", device_name(result.device)},
                 {"seconds", seconds}});
     return;
   }
   print_table(rows);
+  for (const std::string& note : result.notes) fmt::print("Note: {}.\n", note);
   fmt::print("\nProbable cause: {}. {}\n{}.\nWrote {}, with a maximum of {:.3f} Gy, in {:.1f} s.\n",
              cause_name(result.check.cause.cause), printable(result.check.cause.evidence), comment, options.out, max_gy,
              seconds);
@@ -102,8 +105,9 @@ int run(const Options& options) {
     }
   }
   refuse_partial_dose(result.check);
-  const std::string comment = input.daily_ct ? "From portal images on the CT of the day"
-                                             : "From portal images on the planning CT: position not verified";
+  const std::string comment = !input.daily_ct        ? "From portal images on the planning CT: position not verified"
+                              : result.notes.empty() ? "From portal images on the CT of the day"
+                                                     : "From portal images on the CT of the day: position not verified";
   write_rt_dose(options.out, *result.dose_gy, *input.plan, treated_group(input).number,
                 files.treatment_time().value_or(now()), comment);
   print_result(result, options, comment, progress.seconds());

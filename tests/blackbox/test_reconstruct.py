@@ -41,7 +41,9 @@ def test_images_are_matched_by_angle_and_counted_once(epidwatch, planned, tmp_pa
     images = planned.images()
     for image in images:
         del image.ReferencedBeamNumber, image.ReferencedRTPlanSequence
-    result = epidwatch.json(*planned.command(tmp_path, [*images, images[0]]))
+    exported_again = copy.deepcopy(images[1])
+    exported_again.SOPInstanceUID = pydicom.uid.generate_uid()
+    result = epidwatch.json(*planned.command(tmp_path, [*images, images[0], exported_again]))
     assert result["probable_cause"]["cause"] == "none"
     assert [beam["median_diff_percent"] for beam in result["beams"]] == pytest.approx([0] * 4, abs=0.1)
     dose = pydicom.dcmread(tmp_path / "dose.dcm")

@@ -10,7 +10,7 @@ namespace epidwatch {
 namespace {
 
 Volume cropped_to_matter(const Volume& density) {
-  Bounds bounds;
+  VoxelBounds bounds;
   for_each_voxel(density.grid, [&](Index3 voxel, std::size_t index) {
     if (density.values[index] > 0) bounds.include(voxel);
   });

@@ -157,7 +157,7 @@ bool remove_table(Volume& density, Vec3 down) {
 
 Volume overlay(const Volume& planning, const Volume& daily) {
   const Grid& grid = planning.grid;
-  Bounds bounds;
+  VoxelBounds bounds;
   bounds.include({0, 0, 0});
   bounds.include({grid.size(0) - 1, grid.size(1) - 1, grid.size(2) - 1});
   std::size_t tissue = 0, shared = 0;

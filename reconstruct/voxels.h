@@ -53,7 +53,7 @@ Volume block_means(const Volume& volume, double block_mm, const Value& value) {
 }
 
 /// The least and greatest index on each axis of some voxels.
-struct Bounds {
+struct VoxelBounds {
   Index3 low{Grid::max_size, Grid::max_size, Grid::max_size}, high{-1, -1, -1};
 
   void include(Index3 voxel) {

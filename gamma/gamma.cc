@@ -112,6 +112,8 @@ search::Marks search_on(Device device, const Volume& reference, const Volume& se
                         std::span<float> map) {
   if constexpr (EPIDWATCH_HAS_CUDA) {
     if (device == Device::cuda) {
+      // A GPU, driver or compiler that miscalculates must end in a fault, and never in a verdict.
+      [[maybe_unused]] static const bool tried = (search::put_on_trial(search::search_on_gpu), true);
       return search_in_slabs(reference, searched, rules, search::search_on_gpu, search::usable_gpu_bytes(), map);
     }
   }

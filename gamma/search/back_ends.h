@@ -33,4 +33,7 @@ Marks redo_precisely(Problem& problem, std::span<float> map);
 Marks search_in_slabs(const Volume& reference, const Volume& searched, const Rules& rules, const BackEnd& back_end,
                       std::size_t bytes, std::span<float> map);
 
+/// Runs the back end on two small pairs. Throws DeviceError unless it gives the CPU's results.
+void put_on_trial(const BackEnd& back_end);
+
 }  // namespace epidwatch::search

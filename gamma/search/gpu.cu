@@ -89,8 +89,9 @@ Marks search_on_gpu(Problem& problem, std::span<float> map) {
   const std::size_t ranges_at = set_aside(pyramid.start[pyramid.top + 1] * sizeof(Range));
   const std::size_t planes_at = set_aside(planes * sizeof(float)), starts_at = set_aside(plane_starts * sizeof(double));
   const std::size_t marks_at = set_aside(sizeof(Marks));
+  const std::size_t held_bytes = std::exchange(kept.bytes, 0);  // If growing fails, nothing is held.
   char* memory = kept.memory.reserve(bytes);
-  kept.bytes = std::max(kept.bytes, bytes);
+  kept.bytes = std::max(held_bytes, bytes);
 
   auto* ranges = reinterpret_cast<Range*>(memory + ranges_at);
   field.ranges = ranges;

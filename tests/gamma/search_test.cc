@@ -105,6 +105,22 @@ TEST(GammaSearch, TheGpuKernelsAgreeWithTheOracleOnASimulatedWarp) {
   for (const Case& known : cases(1002, 1)) expect_agreement(search_with(search_on_simulated_warp, known.pair), known);
 }
 
+TEST(GammaSearch, TheTrialAdmitsTheGpuKernelsAndNoBackEndThatErrs) {
+  EXPECT_NO_THROW(search::put_on_trial(search_on_simulated_warp));
+  const std::vector<std::function<float(float)>> faults{
+      [](float) { return search::not_evaluated; }, [](float gamma) { return 0.99F * gamma; },
+      [](float gamma) { return std::isnan(gamma) ? 0 : gamma; },
+      [](float gamma) { return gamma == search::uncovered_mark ? 0 : gamma; }};
+  for (const auto& fault : faults) {
+    const auto erring = [&](search::Problem& problem, std::span<float> map) {
+      const search::Marks marks = on_cpu(problem, map);
+      std::ranges::transform(map, map.begin(), fault);
+      return marks;
+    };
+    EXPECT_THROW(search::put_on_trial(erring), DeviceError) << &fault - faults.data();
+  }
+}
+
 TEST(GammaSearch, SlabsGiveTheWholeGridsResult) {
   DosePair pair = larger_pair();
   pair.criteria.max_gamma = 1.5;

@@ -22,7 +22,9 @@ Sampler::Sampler(const Volume& volume, const Grid& grid, float outside, Reach re
     for (Index3 voxel{}; voxel[a] < grid.size(a); ++voxel[a]) {
       const double offset_mm = source.local_mm(grid.position_mm(voxel))[along];
       const AxisPlace place = place_on_axis(source, along, offset_mm);
-      const bool inside = place.inside || (reach == Reach::faces && within_voxels(source, along, offset_mm));
+      const bool inside = place.inside ||
+                          std::abs(offset_mm - source.offset_mm(along, place.low)) <= rounded_position_mm ||
+                          (reach == Reach::faces && within_voxels(source, along, offset_mm));
       taps_[a].push_back({place.low * stride, place.high * stride, float(place.part), inside});
     }
   }

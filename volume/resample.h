@@ -9,6 +9,10 @@
 
 namespace epidwatch {
 
+/// Programs round positions, some to 0.01 mm. Between grids with parallel axes that would put a whole face of one
+/// outside the other, so there a point this far past the outermost voxel centres counts as on them.
+inline constexpr double rounded_position_mm = 0.02;
+
 /// The trilinear value of `volume` at each voxel centre of `grid`, and `outside` beyond its outermost voxel centres.
 /// Where the centres coincide, values are copied exactly.
 Volume resample(const Volume& volume, const Grid& grid, float outside);

@@ -59,7 +59,8 @@ struct Points {
   bool on_voxels;             ///< Both doses have the same, even, grid.
   const double* plane_start;  ///< Each plane's first voxel in mm along the searched grid's axes: three numbers each.
   double along_row[3], along_column[3];
-  double extent_mm[3], per_mm[3], snap_mm;
+  double extent_mm[3], per_mm[3];
+  double snap_mm, edge_mm;  ///< A point this near a voxel is on it, and one this far past the grid is on its edge.
   bool uneven;
   float cutoff;
   double tolerance, local_share;  ///< A point's tolerance is the greater of `tolerance` and this share of its dose.
@@ -122,10 +123,11 @@ EPIDWATCH_INLINE bool place(const Points& points, int i, int j, int k, float dos
   }
   for (int axis = 0; axis < 3; ++axis) {
     const double mm = points.plane_start[3 * k + axis] + j * points.along_column[axis] + i * points.along_row[axis];
-    if (mm < -points.snap_mm || mm > points.extent_mm[axis] + points.snap_mm) return false;
-    const double at = mm * points.per_mm[axis], snap = points.snap_mm * points.per_mm[axis];
+    const double end_mm = points.extent_mm[axis], snap = points.snap_mm * points.per_mm[axis];
+    if (mm < -points.edge_mm || mm > end_mm + points.edge_mm) return false;
+    const double at = (mm < 0 ? 0 : mm > end_mm ? end_mm : mm) * points.per_mm[axis];
     if (axis == 2 && points.uneven) {
-      point.at[axis] = T(mm < 0 ? 0 : mm > points.extent_mm[axis] ? points.extent_mm[axis] * points.per_mm[axis] : at);
+      point.at[axis] = T(at);
     } else {
       const int voxel = int(at + snap);
       point.at[axis] = T(at - voxel <= snap ? voxel : at);

@@ -4,6 +4,7 @@
 
 #include "gamma/search/pyramid.h"
 #include "volume/parallel.h"
+#include "volume/resample.h"
 
 namespace epidwatch::search {
 namespace {
@@ -88,6 +89,7 @@ Problem::Problem(const Volume& reference, const Volume& searched, const Rules& r
              .on_voxels = to.even() && same_grid(from, to),
              .plane_start = plane_start_.data(),
              .snap_mm = same_position_mm,
+             .edge_mm = parallel_axes(from, to) ? rounded_position_mm : same_position_mm,
              .uneven = !to.even(),
              .cutoff = float(rules.cutoff_gy),
              .tolerance = rules.tolerance_gy,

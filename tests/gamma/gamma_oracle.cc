@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "volume/resample.h"
+
 namespace epidwatch {
 namespace {
 
@@ -86,16 +88,21 @@ Volume dose_of(const Grid& grid, const std::function<double(Vec3)>& dose_at) {
 
 std::vector<double> oracle_gamma(const Volume& reference, const Volume& searched, const GammaCriteria& criteria) {
   const double normalisation = criteria.normalisation_gy.value_or(std::ranges::max(reference.values));
+  const double allowed_mm = parallel_axes(reference.grid, searched.grid) ? 0.02 : 0.0001;
   std::vector<double> result(reference.values.size(), NAN);
   for (std::size_t i = 0; i < result.size(); ++i) {
     const double dose = reference.values[i];
     if (dose < criteria.cutoff_percent / 100 * normalisation) continue;
-    const Vec3 position_mm = reference.grid.position_mm(reference.grid.voxel(i));
+    Vec3 local_mm = searched.grid.local_mm(reference.grid.position_mm(reference.grid.voxel(i)));
+    bool covered = true;
+    for (int a = 0; a < 3; ++a) {
+      const double inside_mm = std::clamp(local_mm[a], 0.0, searched.grid.offset_mm(a, searched.grid.size(a) - 1));
+      covered = covered && std::abs(local_mm[a] - inside_mm) <= allowed_mm;
+      local_mm[a] = inside_mm;
+    }
     const double tolerance =
         criteria.dose_tolerance_gy.value_or(criteria.dose_percent / 100 * (criteria.local ? dose : normalisation));
-    result[i] = value_at(searched, position_mm)
-                    ? gamma_at(searched, searched.grid.local_mm(position_mm), dose, tolerance, criteria)
-                    : INFINITY;
+    result[i] = covered ? gamma_at(searched, local_mm, dose, tolerance, criteria) : INFINITY;
   }
   return result;
 }

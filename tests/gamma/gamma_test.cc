@@ -76,6 +76,17 @@ TEST(Gamma, EdgeVoxelsOfTheSameGridInAnotherOrderAreCovered) {
   EXPECT_THAT(gamma_of(dose_of(reversed, dose), dose_of(inner, dose)), Each(0));
 }
 
+TEST(Gamma, ARoundedOriginUncoversNoFace) {
+  const Grid uneven = Grid::of_planes({}, {4, 4}, {2, 2}, {0, 1, 4}), plane({}, {4, 4, 1}, {2, 2, 1});
+  for (const Grid& grid : {inner, uneven, plane}) {
+    for (const double side : {-1, 1}) {
+      const auto moved_by = [&](Vec3 mm) { return uniform(grid.moved({patient_axes, side * mm}), 2); };
+      EXPECT_THAT(gamma_of(uniform(grid, 2), moved_by({0.01, -0.01, 0.01})), Each(FloatNear(0, 1e-6)));
+      EXPECT_EQ(compute_gamma(uniform(grid, 2), moved_by({0, 0, 0.03}), {}).uncovered.size(), 16);
+    }
+  }
+}
+
 TEST(Gamma, UncoveredPointsAreCountedAndFail) {
   const GammaMap map = compute_gamma(uniform(inner, 2), uniform(Grid({-3, -3, -1}, {4, 4, 1}, {2, 2, 1}), 2), {});
   const GammaStatistics statistics = gamma_statistics(map);

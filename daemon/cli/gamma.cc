@@ -10,7 +10,6 @@
 #include "volume/metaimage.h"
 #include "volume/nrrd.h"
 #include "volume/parallel.h"
-#include "volume/resample.h"
 
 namespace epidwatch {
 namespace {
@@ -31,8 +30,16 @@ Mask read_mask(const std::string& file, const Grid& grid) {
   if (format == FileFormat::dicom) refuse("a mask must be an NRRD or MetaImage file, with 0 outside the region");
   Volume image = format == FileFormat::nrrd ? read_nrrd(file) : read_metaimage(file);
   for (float& value : image.values) value = std::abs(value) > 0 ? 1 : 0;
-  Mask mask{.size = grid.size(), .parts = resample(image, grid, 0).values};
-  for (float& part : mask.parts) part = part >= 0.5 ? 1 : 0;
+  if (same_grid(image.grid, grid)) return {.size = grid.size(), .parts = std::move(image.values)};
+  Mask mask{.size = grid.size(), .parts = std::vector<float>(grid.voxels())};
+  parallel_for(grid.size(2), [&](std::size_t k) {
+    for (int j = 0; j < grid.size(1); ++j) {
+      for (int i = 0; i < grid.size(0); ++i) {
+        const auto at = voxel_at(image.grid, grid.position_mm({i, j, int(k)}));
+        if (at) mask.parts[grid.index(i, j, int(k))] = image.values[image.grid.index((*at)[0], (*at)[1], (*at)[2])];
+      }
+    }
+  });
   return mask;
 }
 

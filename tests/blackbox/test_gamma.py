@@ -109,6 +109,8 @@ def test_a_mask_on_any_grid_chooses_the_points(epidwatch, terraces, save):
     assert epidwatch.json("gamma", *terraces, "--mask", save("same", labels, (2, 2, 5000)))["points"] == 4
     finer = save("finer", np.ones((2, 3, 5)), (1, 1, 1), (0, 0, 10000))
     assert epidwatch.json("gamma", *terraces, "--mask", finer)["points"] == 6
+    coarser = save("coarser", [[[1, 0]]], (7, 12, 20000), (2, 4, 5000))
+    assert epidwatch.json("gamma", *terraces, "--mask", coarser)["points"] == 2 * 5 * 3
     assert "inside the mask" in epidwatch.refusal("gamma", *terraces, "--mask", save("empty", 0 * labels))
 
 

@@ -2,20 +2,19 @@
 
 #include <algorithm>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "daemon/cli/command.h"
 #include "daemon/worker/measure_dose.h"
 #include "dicom/dose_file.h"
 #include "dicom/read.h"
 #include "model/dose_metric.h"
+#include "model/json_values.h"
 #include "model/pattern.h"
 #include "volume/parallel.h"
 
 namespace epidwatch {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Figures = std::map<std::string, double>;
 
 struct Options {

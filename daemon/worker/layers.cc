@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "daemon/worker/measure_dose.h"
 #include "volume/footprint.h"
 #include "volume/resample.h"
 
@@ -81,10 +82,7 @@ Layer ct_layer(const Volume& hu, const Grid& dose_grid) {
 }
 
 std::vector<Layer> structure_layers(const std::vector<Structure>& structures, const Grid& grid) {
-  std::vector<std::span<const Contour>> contours(structures.size());
-  std::ranges::transform(structures, contours.begin(),
-                         [](const Structure& structure) { return std::span(structure.contours); });
-  const std::vector<Solid> solids = build_solids(contours, grid.spacing_mm(2));
+  const std::vector<Solid> solids = solids_of(structures, grid);
   std::vector<Layer> layers;
   for (std::size_t i = 0; i < solids.size(); ++i) {
     Mask mask = footprint(solids[i], grid, 0, Device::cpu).mask;

@@ -81,16 +81,25 @@ void add_structure_limit(Assessment& assessment, const StructureLimit& limit, co
     if (structure.margin_mm != limit.region.margin_mm || !selects(limit.region, structure.name, structure.type))
       continue;
     named += 1;
-    if (structure.volume_cc == 0) continue;
+    if (structure.volume_cc == 0 && structure.defect.empty()) continue;
     filled += 1;
     const std::string subject =
         structure.name + (structure.margin_mm == 0 ? "" : fmt::format(" {:+g} mm", structure.margin_mm));
+    if (!structure.defect.empty()) {
+      assessment.obstacles.push_back(fmt::format("{}: {} cannot be measured: {}", subject, title, structure.defect));
+      continue;
+    }
     const auto value =
         of_gamma ? gamma_figure(structure.gamma, limit.metric) : dose_figure(structure, limit, fractions_planned);
     if (!value) {
       assessment.obstacles.push_back(fmt::format("{}: {} cannot be measured, for want of {}", subject, title,
                                                  of_gamma ? "points above the cut-off" : "a planned dose there"));
       continue;
+    }
+    if (const double unseen_cc = structure.outside_cc + structure.left_out_cc; unseen_cc > 0.05 * structure.volume_cc) {
+      assessment.notes.push_back(fmt::format(
+          "{}: its limits apply to {:.1f} of its {:.1f} cc; the rest lies outside a dose grid, or in air or skin",
+          subject, structure.volume_cc - unseen_cc, structure.volume_cc));
     }
     const bool overdose = !of_gamma && limit.bad_side != BadSide::below && *value > 0;
     assessment.findings.push_back({{limit.metric, title, subject, *value, limit.unit, limit.bad_side, limit.limit,

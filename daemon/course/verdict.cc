@@ -121,14 +121,16 @@ Judgement judge_as_given(const Fraction& fraction, const std::vector<std::option
   const bool awaits_rest = !fraction.shortfalls.empty() && now < rest_due;
 
   std::optional<Account> worst;
+  bool has_whole = false;  // A partial check looks only for an overdose, so it cannot give a pass.
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     if (!outcomes[i]) continue;
     Account account = weigh(fraction.checks[i], *outcomes[i], fraction, awaits_rest, grounds);
+    has_whole = has_whole || !fraction.checks[i].partial;
     const auto rank = [](const Account& of) { return std::pair(of.worst, !of.partial); };
     if (!worst || rank(account) > rank(*worst)) worst = std::move(account);
   }
-  if (!worst && grounds.obstacles.empty() && grounds.missing.empty())
-    grounds.obstacles.emplace_back("nothing could be measured");
+  if (!has_whole && grounds.obstacles.empty() && grounds.missing.empty())
+    grounds.obstacles.emplace_back(worst ? "only a part of the dose could be measured" : "nothing could be measured");
   if (worst) report(*worst, result);
 
   const bool overdue = !grounds.missing.empty() && now >= wait_ends;

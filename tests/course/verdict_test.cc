@@ -122,6 +122,9 @@ TEST(Verdict, WhatWasNotMeasuredNeverPasses) {
     EXPECT_EQ(judged(outcome).verdict, unverifiable) << &spoil - defects.data();
   }
   EXPECT_EQ(judge(measured(), {std::nullopt}, arrival, 2h).result.verdict, unverifiable);
+  Fraction only_partial = measured();
+  only_partial.checks[0].partial = true;
+  EXPECT_EQ(judged(outcome_with(-20), only_partial).verdict, unverifiable);
 }
 
 TEST(Verdict, StructureLimits) {
@@ -153,6 +156,20 @@ TEST(Verdict, StructureLimits) {
     fraction.protocol.structure_limits = {row.first};
     EXPECT_EQ(judged(outcome, fraction).verdict, row.second) << &row - rows.data();
   }
+}
+
+TEST(Verdict, ALimitSaysWhichOfItsStructuresItDidNotSee) {
+  Outcome outcome = outcome_with(0);
+  auto& structures = outcome.measurement->structures;
+  structures = {
+      {.name = "Cord_PRV", .volume_cc = 9, .outside_cc = 6, .planned = {{"Dmax", 1}}, .delivered = {{"Dmax", 1}}},
+      {.name = "Cord"}};
+  Fraction fraction = measured();
+  fraction.protocol.structure_limits = {{.region = {"cord*"}, .metric = "Dmax", .limit = {2, 3}}};
+  EXPECT_EQ(judged(outcome, fraction).verdict, pass);
+  EXPECT_TRUE(judged(outcome, fraction).notes.at(0).starts_with("Cord_PRV: its limits apply to 3.0 of its 9.0 cc"));
+  structures[1].defect = "its contours do not lie in parallel planes";
+  EXPECT_EQ(judged(outcome, fraction).verdict, unverifiable);
 }
 
 TEST(Verdict, AlertsOnceUnlessThereIsNews) {

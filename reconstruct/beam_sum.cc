@@ -6,11 +6,13 @@
 
 #include "volume/error.h"
 #include "volume/resample.h"
+#include "volume/thick_plane.h"
 
 namespace epidwatch {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double significant_share = 0.1;  // Of the sum's maximum.
 
 [[noreturn]] void refuse_apart() {
   refuse("the doses to be added have no region in common; export them on one grid, in one frame of reference");
@@ -75,12 +77,13 @@ Ruler ruler_along(const Grid& grid, Vec3 direction) {
 
 /// The finest ruler, within what all cover. If any has uneven planes, every plane of every dose is kept.
 Ruler common_ruler(const std::vector<Volume>& doses, Vec3 direction) {
+  constexpr double slack_mm = rounded_position_mm - same_position_mm;
   std::vector<Ruler> rulers;
   double first_mm = -infinity, last_mm = infinity;
   for (const Volume& dose : doses) {
     rulers.push_back(ruler_along(dose.grid, direction));
-    first_mm = std::max(first_mm, rulers.back().at_mm.front() - same_position_mm / 2);
-    last_mm = std::min(last_mm, rulers.back().at_mm.back() + same_position_mm / 2);
+    first_mm = std::max(first_mm, rulers.back().at_mm.front() - slack_mm);
+    last_mm = std::min(last_mm, rulers.back().at_mm.back() + slack_mm);
   }
   for (Ruler& ruler : rulers) std::erase_if(ruler.at_mm, [&](double mm) { return mm < first_mm || mm > last_mm; });
   std::erase_if(rulers, [](const Ruler& ruler) { return ruler.at_mm.empty(); });
@@ -93,8 +96,7 @@ Ruler common_ruler(const std::vector<Volume>& doses, Vec3 direction) {
   Ruler all{{}, std::ranges::min_element(rulers, {}, &Ruler::spacing_mm)->spacing_mm, false};
   for (const Ruler& ruler : rulers) all.at_mm.insert(all.at_mm.end(), ruler.at_mm.begin(), ruler.at_mm.end());
   std::ranges::sort(all.at_mm);
-  const auto repeated =
-      std::ranges::unique(all.at_mm, [](double a, double b) { return b - a <= 2 * same_position_mm; });
+  const auto repeated = std::ranges::unique(all.at_mm, [](double a, double b) { return b - a <= slack_mm; });
   all.at_mm.erase(repeated.begin(), repeated.end());
   return all;
 }
@@ -150,23 +152,61 @@ Volume without_unknown(Volume sum) {
   return resample(sum, sub_grid(sum.grid, first, size), 0);
 }
 
+/// NaN where any dose has no value.
+Volume add_up(const std::vector<Volume>& doses, const Grid& grid) {
+  std::vector<double> sum_gy(grid.voxels());  // Doubles hold a sum of floats without rounding that order could change.
+  const auto add = [&](const Volume& dose) {
+    for (std::size_t i = 0; i < sum_gy.size(); ++i) sum_gy[i] += dose.values[i];
+  };
+  for (const Volume& dose : doses) {
+    same_grid(dose.grid, grid) ? add(dose) : add(resample(dose, grid, std::numeric_limits<float>::quiet_NaN()));
+  }
+  return {grid, {sum_gy.begin(), sum_gy.end()}};
+}
+
+/// Grids of different spacing end at different points, so the first voxel beyond the sum does not count.
+double dosed_beyond_cc(const std::vector<Volume>& doses, const Volume& sum) {
+  const double least_gy = significant_share * std::ranges::max(sum.values);
+  double rim_mm = 0;
+  for (const Volume& dose : doses) {
+    for (int a = 0; a < 3; ++a) rim_mm = std::max(rim_mm, dose.grid.spacing_mm(a) + rounded_position_mm);
+  }
+  const auto is_beyond = [&](Vec3 at_mm) {
+    const Vec3 local_mm = sum.grid.local_mm(at_mm);
+    return std::ranges::any_of(std::array{0, 1, 2}, [&](int a) {
+      return local_mm[a] < -rim_mm || local_mm[a] > sum.grid.offset_mm(a, sum.grid.size(a) - 1) + rim_mm;
+    });
+  };
+  double most_cc = 0;
+  for (const Volume& dose : doses) {
+    double dosed_cc = 0;
+    for (std::size_t i = 0; i < dose.values.size(); ++i) {
+      if (dose.values[i] * double(doses.size()) <= least_gy) continue;  // Wherever the total counts, one dose does.
+      const Index3 voxel = dose.grid.voxel(i);
+      const Vec3 at_mm = dose.grid.position_mm(voxel);
+      if (!is_beyond(at_mm)) continue;
+      double known_gy = 0;
+      for (const Volume& term : doses) known_gy += value_at(term, at_mm).value_or(0);
+      if (known_gy > least_gy) dosed_cc += judged_voxel_cc(dose.grid, voxel[2]);
+    }
+    most_cc = std::max(most_cc, dosed_cc);
+  }
+  return most_cc;
+}
+
 }  // namespace
 
-Volume sum_doses(std::vector<Volume> doses_gy) {
+Volume sum_doses(std::vector<Volume> doses_gy, double* left_out_cc) {
+  if (left_out_cc != nullptr) *left_out_cc = 0;
   if (doses_gy.empty()) refuse("there are no doses to add");
   if (doses_gy.size() == 1) return std::move(doses_gy.front());
   const Grid& first = doses_gy.front().grid;
-  const bool alike = std::ranges::all_of(doses_gy, [&](const Volume& dose) { return same_grid(dose.grid, first); });
-  const Grid grid = alike ? first : common_grid(doses_gy);
-  std::vector<double> sum_gy(grid.voxels());  // Doubles hold a sum of floats without rounding that order could change.
-  for (Volume& dose : doses_gy) {
-    if (!alike) dose = resample(dose, grid, std::numeric_limits<float>::quiet_NaN());
-    for (std::size_t i = 0; i < sum_gy.size(); ++i) sum_gy[i] += dose.values[i];
-    dose.values = std::vector<float>();
+  if (std::ranges::all_of(doses_gy, [&](const Volume& dose) { return same_grid(dose.grid, first); })) {
+    return add_up(doses_gy, first);
   }
-  Volume sum{grid, {sum_gy.begin(), sum_gy.end()}};
-  if (alike) return sum;
-  return without_unknown(std::move(sum));
+  Volume sum = without_unknown(add_up(doses_gy, common_grid(doses_gy)));
+  if (left_out_cc != nullptr) *left_out_cc = dosed_beyond_cc(doses_gy, sum);
+  return sum;
 }
 
 }  // namespace epidwatch

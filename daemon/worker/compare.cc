@@ -16,16 +16,27 @@ namespace {
 /// The planned doses that are kept, besides the latest, may have this many voxels.
 constexpr std::size_t kept_voxels = 2'000'000;
 
+constexpr double most_left_out_cc = 1;
+
+/// No indicator sees the dose that a sum lacks.
+void add_sum_obstacle(const char* role, double left_out_cc, Outcome& outcome) {
+  if (left_out_cc <= most_left_out_cc || !outcome.measurement) return;
+  outcome.measurement->obstacles.push_back(
+      fmt::format("the {} doses to be added have different grids, and {:.1f} cc with dose lie outside the part that "
+                  "all cover; export them on one grid",
+                  role, left_out_cc));
+}
+
 }  // namespace
 
-Volume sum_of(const std::vector<DoseTerm>& terms) {
+Volume sum_of(const std::vector<DoseTerm>& terms, double* left_out_cc) {
   std::vector<Volume> doses;
   for (const DoseTerm& term : terms) {
     Volume& dose = doses.emplace_back(read_dose(term.file).dose_gy);
     if (term.scale == 1) continue;
     for (float& gy : dose.values) gy = float(gy * term.scale);
   }
-  return doses.size() == 1 ? std::move(doses.front()) : sum_doses(std::move(doses));
+  return sum_doses(std::move(doses), left_out_cc);
 }
 
 Measurement measure_for_view(const Reference& reference, const Volume& delivered_gy, Device device,
@@ -50,12 +61,13 @@ const Reference& Comparer::reference_for(const Comparison& comparison) {
   courses_.remove_if(
       [&](const Course& course) { return (voxels += course.reference->planned_gy().values.size()) > kept_voxels; });
 
+  double left_out_cc = 0;
   auto reference = about("the planned dose", [&] {
     const StructureSet set =
         comparison.structure_set.empty() ? StructureSet{} : read_structure_set(comparison.structure_set);
-    return std::make_unique<Reference>(sum_of(comparison.planned), set.structures, comparison.settings);
+    return std::make_unique<Reference>(sum_of(comparison.planned, &left_out_cc), set.structures, comparison.settings);
   });
-  return *courses_.emplace_front(Course{std::move(key), std::move(reference)}).reference;
+  return *courses_.emplace_front(Course{std::move(key), std::move(reference), left_out_cc}).reference;
 }
 
 Outcome Comparer::compare(const Comparison& comparison, Device device, View* view) {
@@ -66,9 +78,13 @@ Outcome Comparer::compare(const Comparison& comparison, Device device, View* vie
     if (comparison.imaging) {
       outcome = compare_images(*comparison.imaging, reference, device, view);
     } else {
-      outcome.measurement = measure_for_view(reference, sum_of(comparison.delivered), device, nullptr, view);
+      double left_out_cc = 0;
+      const Volume delivered_gy = sum_of(comparison.delivered, &left_out_cc);
+      outcome.measurement = measure_for_view(reference, delivered_gy, device, nullptr, view);
       outcome.device = outcome.measurement->device;
+      add_sum_obstacle("delivered", left_out_cc, outcome);
     }
+    add_sum_obstacle("planned", courses_.front().left_out_cc, outcome);
   } catch (const InputError& error) {
     outcome = {.failure = error.what()};
   }

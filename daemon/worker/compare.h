@@ -10,7 +10,8 @@
 
 namespace epidwatch {
 
-Volume sum_of(const std::vector<DoseTerm>& terms);
+/// `left_out_cc` is as in sum_doses.
+Volume sum_of(const std::vector<DoseTerm>& terms, double* left_out_cc = nullptr);
 
 /// Reference::measure, which also adds the dose and its gamma to `view`, if there is one.
 Measurement measure_for_view(const Reference& reference, const Volume& delivered_gy, Device device,
@@ -30,6 +31,7 @@ class Comparer {
   struct Course {
     std::string key;
     std::unique_ptr<Reference> reference;
+    double left_out_cc = 0;  ///< By the sum of its planned doses.
   };
 
   std::list<Course> courses_;  ///< The latest first.

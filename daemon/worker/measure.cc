@@ -14,6 +14,7 @@
 #include "gamma/statistics.h"
 #include "volume/parallel.h"
 #include "volume/resample.h"
+#include "volume/thick_plane.h"
 
 namespace epidwatch {
 namespace {
@@ -131,9 +132,10 @@ class DoseCheck {
     const bool has_core = core.delivered.volume_cc() > 0;
     const DvhPair& doses = has_core ? core : whole;
     const double planned_gy = doses.planned.dose_to_percent(95), delivered_gy = doses.delivered.dose_to_percent(95);
+    const bool is_isodose = planned.region == planned_.listed_regions().size();
     TargetFigures target{
         .name = region.name,
-        .volume_cc = region.footprint.volume_cc,
+        .volume_cc = (is_isodose ? thickening(grid_) : 1) * region.footprint.volume_cc,
         .median_diff_percent = median_diff_percent(has_core ? planned.core->cells : region.footprint.cells),
         .d95_diff_percent = 100 * (delivered_gy - planned_gy) / divisor_gy(planned_gy)};
     for (const std::uint32_t index : cold) {
@@ -141,7 +143,7 @@ class DoseCheck {
       const Vec3 at_mm = delivered_gy_.grid.position_mm(voxel);
       const auto on_plan = voxel_at(grid_, at_mm);
       const float part = on_plan ? part_at(region.footprint.mask, *on_plan) : 0;
-      if (part > 0 && is_judged(at_mm)) target.cold_cc += part * delivered_gy_.grid.voxel_cc(voxel[2]);
+      if (part > 0 && is_judged(at_mm)) target.cold_cc += part * judged_voxel_cc(delivered_gy_.grid, voxel[2]);
     }
     return target;
   }
@@ -152,9 +154,10 @@ class DoseCheck {
       const Index3 voxel = delivered_gy_.grid.voxel(index);
       const Vec3 at_mm = delivered_gy_.grid.position_mm(voxel);
       if (!is_judged(at_mm)) continue;
-      const auto planned_gy = value_at(planned_.dose_gy, at_mm);
-      result.hot_cc += delivered_gy_.grid.voxel_cc(voxel[2]);
-      if (!planned_gy) result.hot_outside_cc += delivered_gy_.grid.voxel_cc(voxel[2]);
+      const auto planned_gy = value_at(planned_.dose_gy, at_mm, Reach::faces);
+      const double voxel_cc = judged_voxel_cc(delivered_gy_.grid, voxel[2]);
+      result.hot_cc += voxel_cc;
+      if (!planned_gy) result.hot_outside_cc += voxel_cc;
       const double added_gy = delivered_gy_.values[index] - planned_gy.value_or(0);
       if (added_gy > most_added_gy) std::tie(most_added_gy, result.hot_at_mm) = std::pair(added_gy, at_mm);
     }
@@ -178,7 +181,8 @@ class DoseCheck {
         diff_sum += voxel_cc * (dose_gy - planned_gy);
       }
       const double least_sum = 1e-3 * planned_.scale_gy * region.volume_cc;  // With no cut-off, the plan may be 0.
-      clusters.push_back({region.volume_cc, region.centre_mm, structure_holding(planned_.listed_regions(), voxels),
+      clusters.push_back({thickening(grid_) * region.volume_cc, region.centre_mm,
+                          structure_holding(planned_.listed_regions(), voxels),
                           100 * diff_sum / std::max(planned_sum, least_sum), region.max_gamma, region.uncovered});
     }
     return clusters;

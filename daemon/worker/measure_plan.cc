@@ -90,9 +90,9 @@ void PlannedDose::find_targets(std::size_t structures) {
   TargetChoice choice = choose_targets(candidates);
   target_choice = choice.kind;
   for (const std::size_t r : choice.empty_ptvs) empty_ptvs.push_back(regions[r].name);
-  if (choice.chosen.empty()) {
+  if (choice.isodose) {
     PlannedRegion isodose{
-        .name = choice.kind, .metrics = {"D95"}, .footprint = footprint_at_least(dose_gy, target_isodose * scale_gy)};
+        .name = isodose_name, .metrics = {"D95"}, .footprint = footprint_at_least(dose_gy, target_isodose * scale_gy)};
     isodose.dvh = Dvh(isodose.footprint.cells, dose_gy);
     choice.chosen.push_back(regions.size());
     regions.push_back(std::move(isodose));

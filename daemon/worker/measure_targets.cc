@@ -10,7 +10,9 @@ namespace epidwatch {
 namespace {
 
 constexpr std::array generic_types{"", "ORGAN", "NONE", "UNDEFINED", "UNKNOWN", "OTHER", "TARGET", "TREATED_VOLUME"};
-constexpr std::array ring_words{"ring", "rings", "shell", "rind", "halo", "avoid", "avoidance", "falloff", "outside"};
+constexpr std::array ring_words{"ring", "rings", "shell", "rind", "halo", "falloff"};
+/// These name aids, but also true targets, such as a brain less its hippocampi.
+constexpr std::array avoiding_words{"avoid", "avoidance", "outside"};
 constexpr std::array subtracting_words{"-", "minus", "sub", "not", "non", "no", "ex", "excl", "less", "out", "wo"};
 
 template <class Words>
@@ -40,8 +42,9 @@ std::vector<std::string> words_of(const std::string& name) {
   return words;
 }
 
-bool names_a_ring(const std::vector<std::string>& words) {
-  return std::ranges::any_of(words, [](const std::string& word) { return among(ring_words, word); });
+template <class Words>
+bool any_among(const Words& known, const std::vector<std::string>& words) {
+  return std::ranges::find_first_of(words, known) != words.end();
 }
 
 /// `kind` is "ptv", "ctv" or "gtv". A name that only mentions it, like "Lung_PTV", counts if the dose bears it out.
@@ -61,7 +64,7 @@ bool is_planning_aid(const std::string& name) {
   const std::vector<std::string> words = words_of(name);
   const auto target =
       std::ranges::find_if(words, [](const auto& word) { return among(std::array{"ptv", "ctv", "gtv"}, word); });
-  if (names_a_ring(words)) return true;
+  if (any_among(ring_words, words) || any_among(avoiding_words, words)) return true;
   if (target == words.end()) return false;
   const bool subtracted = target - words.begin() >= 1 && among(subtracting_words, target[-1]) &&
                           (target[-1] != "-" || target - words.begin() >= 2);
@@ -81,10 +84,20 @@ TargetChoice choose_targets(const std::vector<TargetCandidate>& candidates) {
       tumours.push_back(i);
     }
   }
-  const auto is_ring = [&](std::size_t i) { return names_a_ring(words_of(candidates[i].name)); };
+  const auto is_ring = [&](std::size_t i) { return any_among(ring_words, words_of(candidates[i].name)); };
   if (!std::ranges::all_of(ptvs, is_ring)) std::erase_if(ptvs, is_ring);
-  if (!ptvs.empty()) return {"PTV", ptvs};
-  return {tumours.empty() ? "80% isodose" : "CTV or GTV", tumours, empty_ptvs};
+  if (std::ranges::any_of(ptvs, [&](std::size_t i) { return candidates[i].high_dose && !is_ring(i); })) {
+    return {"PTV", ptvs};
+  }
+  // Any PTVs are of another lesion or phase, or are rings, and say little of where this plan puts its dose.
+  TargetChoice choice{tumours.empty() ? isodose_name : "CTV or GTV", ptvs, tumours.empty()};
+  choice.chosen.insert(choice.chosen.end(), tumours.begin(), tumours.end());
+  if (ptvs.empty()) {
+    choice.empty_ptvs = empty_ptvs;
+  } else {
+    choice.kind = "PTV and " + choice.kind;
+  }
+  return choice;
 }
 
 }  // namespace epidwatch

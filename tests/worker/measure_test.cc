@@ -63,7 +63,7 @@ TEST(DoseMetric, ReadsEachForm) {
 
 TEST(Targets, AreToldByTypeOrElseByName) {
   const auto is_ptv = [](const char* name, const char* type, bool high_dose) {
-    return choose_targets({{name, type, false, high_dose}}).kind == "PTV";
+    return choose_targets({{name, type, false, high_dose}}).kind.starts_with("PTV");
   };
   for (const char* name : {"PTV", "ptv_70", "PTV70", "2_PTVp", "PTV-Rectum", "PTV1+2", "PTV_sparing", "PTV 5mm"}) {
     EXPECT_TRUE(is_ptv(name, "", false) && is_ptv(name, "ORGAN", false)) << name;
@@ -77,10 +77,45 @@ TEST(Targets, AreToldByTypeOrElseByName) {
   EXPECT_FALSE(is_ptv("Lung_PTV", "", false));
   EXPECT_TRUE(is_ptv("Boost-PTV", "PTV", true));
   EXPECT_FALSE(is_ptv("Body-PTV", "PTV", false));
-  EXPECT_THAT(choose_targets({{"PTV_ring", "PTV", false, true}, {"A", "PTV"}, {"B", "CTV", false, true}}).chosen,
-              ElementsAre(1));
+  EXPECT_THAT(
+      choose_targets({{"PTV_ring", "PTV", false, true}, {"A", "PTV", false, true}, {"B", "CTV", false, true}}).chosen,
+      ElementsAre(1));
+  EXPECT_THAT(choose_targets({{"PTV_hippo_avoid", "PTV", false, true}, {"Boost", "PTV", false, true}}).chosen,
+              ElementsAre(0, 1));
   EXPECT_THAT(choose_targets({{"A", "CTV"}, {"B", "GTV", false, true}, {"CTV_2", "", false, true}}).chosen,
               ElementsAre(1, 2));
+}
+
+TEST(Targets, AlwaysIncludeTheHighDose) {
+  const TargetCandidate other_lesion{"PTV_2019", "PTV"}, ring{"PTV_ring", "PTV", false, true},
+      gtv{"GTV", "", false, true};
+  for (const TargetCandidate& only_ptv : {other_lesion, ring}) {
+    EXPECT_EQ(choose_targets({only_ptv, gtv}).kind, "PTV and CTV or GTV");
+    EXPECT_THAT(choose_targets({only_ptv, gtv}).chosen, ElementsAre(0, 1));
+  }
+  const auto peak = [](Vec3 p) { return 2 * std::exp(-dot(p, p) / 98) + 0.002; };
+  const Reference reference(sampled(plan_grid, peak), {{1, "Old", "PTV", ball({45, 0, 0}, 9, 3)}}, {});
+  EXPECT_EQ(by_default_limits(measure(reference, peak)), "pass");
+  const Measurement m = measure(reference, [&](Vec3 p) { return 1.09 * peak(p); });
+  EXPECT_EQ(m.target_choice, "PTV and 80% isodose");
+  EXPECT_EQ(m.targets.at(1).name, "80% isodose");
+  EXPECT_NEAR(m.targets[1].median_diff_percent, 9, 0.01);
+}
+
+TEST(Measure, CountsEachSquareCentimetreOfAPlaneAsACc) {
+  const Grid plane = centred_grid({47, 41, 1}, {3, 3, 1});
+  const Reference reference(sampled(plane, planned_at), {}, {});
+  for (const Grid& grid : {plane, plane.moved({patient_axes, {0.005, 0, -0.005}})}) {
+    EXPECT_EQ(by_default_limits(measure(reference, planned_at, grid)), "pass");
+    const auto wrong = [](Vec3 p) {
+      return in_box(p, {-8, -8, -1}, {8, 8, 1}) ? 1 : in_box(p, {53, 44, -1}, {64, 55, 1}) ? 1.5 : planned_at(p);
+    };
+    const Measurement m = measure(reference, wrong, grid);
+    EXPECT_NEAR(m.hot_cc, 1.2 * 1.2, 1e-6);
+    EXPECT_EQ(m.hot_outside_cc, 0);
+    EXPECT_NEAR(m.targets.at(0).cold_cc, 1.5 * 1.5, 1e-6);
+    EXPECT_GE(m.clusters.at(0).volume_cc, 0.9 * 0.9 - 1e-6);
+  }
 }
 
 TEST(Measure, GivesEveryFigureOfAScaledDose) {

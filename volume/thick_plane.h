@@ -1,0 +1,14 @@
+#pragma once
+
+#include "volume/grid.h"
+
+// A dose of one plane has no volume of its own. Against limits in cc it counts as 1 cm thick, so each cm² is a cc.
+
+namespace epidwatch {
+
+/// What volumes on `grid` are multiplied by before they meet a limit.
+inline double thickening(const Grid& grid) { return grid.size(2) == 1 ? 10 / grid.spacing_mm(2) : 1; }
+
+inline double judged_voxel_cc(const Grid& grid, int plane) { return thickening(grid) * grid.voxel_cc(plane); }
+
+}  // namespace epidwatch

@@ -30,11 +30,37 @@ std::string batch_of(const StoredObject& object) {
                  : std::to_string(object.id);
 }
 
+std::size_t place_of(ObjectId id, const std::vector<StoredObject>& objects) {
+  return std::ranges::lower_bound(objects, id, {}, &StoredObject::id) - objects.begin();
+}
+
+bool uses_images(const std::vector<StoredObject>& objects, const Matching& matching) {
+  return std::ranges::any_of(matching.fractions, [&](const Fraction& fraction) {
+    return std::ranges::any_of(fraction.members,
+                               [&](ObjectId id) { return objects[place_of(id, objects)].facts.image.has_value(); });
+  });
+}
+
+/// Only images need a CT, and only a person's decision makes a treatment of what is none.
+std::vector<Rest> rests_of(const std::vector<StoredObject>& objects, const Matching& matching) {
+  std::vector<Rest> rests(objects.size());
+  if (!uses_images(objects, matching)) {
+    std::ranges::transform(objects, rests.begin(),
+                           [](const StoredObject& object) { return object.facts.ct ? Rest::spare_ct : Rest::none; });
+  }
+  for (const Hold& hold : matching.holds)
+    rests[place_of(hold.object, objects)] = hold.kind == HoldKind::not_treatment ? Rest::no_treatment : Rest::none;
+  for (const Fraction& fraction : matching.fractions) {
+    for (const ObjectId member : fraction.members) rests[place_of(member, objects)] = Rest::none;
+  }
+  return rests;
+}
+
 std::vector<HoldEntry> hold_entries(const std::vector<Hold>& holds, const std::vector<StoredObject>& objects,
                                     const Rules& rules, Time now) {
   std::vector<HoldEntry> entries;
   for (const Hold& hold : holds) {
-    const StoredObject& object = *std::ranges::lower_bound(objects, hold.object, {}, &StoredObject::id);
+    const StoredObject& object = objects[place_of(hold.object, objects)];
     const bool may_be_stalled = hold.kind == HoldKind::refused && object.source.name.starts_with("inbox");
     Time due = now + rules.settle * (may_be_stalled ? stalled_copy_settles : 1);
     if (hold.may_resolve) due = std::max(due, object.received + rules.wait);
@@ -165,14 +191,18 @@ class CaseReview {
 }  // namespace
 
 void review_case(Transaction& transaction, ObjectId object, const Rules& rules, Time now) {
-  const std::vector<StoredObject> objects = load_case(transaction, object);
+  const CaseInPlay in_play = load_case_in_play(transaction, object);
+  const std::vector<StoredObject>& objects = in_play.objects;
+  Matching matching = match(objects, rules);
+  if (uses_images(objects, matching) && wake_spare_ct(transaction, in_play))
+    return review_case(transaction, object, rules, now);
+
   std::vector<ObjectId> ids{object};
   Time last_arrival;
   for (const StoredObject& stored : objects) {
     ids.push_back(stored.id);
     last_arrival = std::max(last_arrival, std::min(stored.received, now));
   }
-  Matching matching = match(objects, rules);
   for (Fraction& fraction : matching.fractions) {
     fraction.header.schedule = fraction.protocol.schedule;
     fraction.header.patient_name = patient_name(objects, fraction.header.patient_id);
@@ -196,6 +226,7 @@ void review_case(Transaction& transaction, ObjectId object, const Rules& rules, 
   for (const KnownFraction& left_over : known) withdraw_fraction(transaction, left_over.id);
   replace_holds(transaction, ids, hold_entries(matching.holds, objects, rules, now));
   replace_jobs(transaction, ids, review.jobs);
+  set_rests(transaction, in_play, rests_of(objects, matching));
   clear_agenda(transaction, ids);
   if (review.next_turn) add_to_agenda(transaction, object, *review.next_turn);
 }

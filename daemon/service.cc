@@ -162,12 +162,17 @@ class Service {
       });
       indexed_under_ = current;
     }
+    if (Clock::now() < resting_until_)
+      return now() + std::chrono::ceil<std::chrono::milliseconds>(resting_until_ - Clock::now());
     const auto quiet_for = Clock::now() - last_arrival_.load();
     if (quiet_for < burst_gap && Clock::now() - caught_up_ < longest_burst)
       return now() + std::chrono::ceil<std::chrono::milliseconds>(burst_gap - quiet_for);
     const Clock::time_point began = Clock::now();
     const bool more_to_read = index_.read_objects();
+    const Clock::time_point read = Clock::now();
     const std::optional<Time> next = index_.review();
+    // A review keeps senders waiting for the index, so it gets no more than half of the time.
+    resting_until_ = Clock::now() + std::min<Clock::duration>(Clock::now() - read, longest_burst);
     compute_loop_.wake();
     mail_loop_.wake();
     if (more_to_read || (next && *next <= now())) return now();
@@ -200,12 +205,6 @@ class Service {
   }
 
   std::optional<Time> mail() {
-    // A letter that cannot be marked as sent would be sent again and again.
-    if (mail_loop_.failing_for() > 0s) {
-      database_.change([](Transaction& transaction) {
-        exchange_setting(transaction, "written", std::to_string(now().time_since_epoch().count()));
-      });
-    }
     if (const auto current = setup(); current != mailed_under_) {
       mailer_.reset();
       const auto illustrate = [this](FractionId fraction) {
@@ -239,7 +238,7 @@ class Service {
       rounds_loop_{"rounds"}, housekeeping_loop_{"housekeeping"}, inbox_loop_{"inbox"};
   std::atomic<bool> measured_ = false;
   std::atomic<Clock::time_point> last_arrival_{};
-  Clock::time_point caught_up_, last_rounds_ = Clock::now() - 1min;
+  Clock::time_point caught_up_, resting_until_, last_rounds_ = Clock::now() - 1min;
   Config as_started_;
   std::atomic<std::shared_ptr<const Setup>> setup_;
   std::shared_ptr<const Setup> indexed_under_, mailed_under_;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+#include <unordered_set>
+
 #include "model/serial.h"
 #include "storage/jobs.h"
 #include "storage/keeping.h"
@@ -12,27 +15,82 @@ namespace {
 
 constexpr std::string_view object_columns = "id, file, source, received, facts, in_air, assignment, dismissal";
 
-StoredObject object_in(const Query& row) {
-  StoredObject object{.id = row.number(0),
-                      .file = row.text(1),
-                      .source = from_json_text<Source>(row.text(2)),
-                      .received = row.time(3),
-                      .facts = from_json_text<Facts>(row.text(4)),
-                      .dismissal = row.text(7)};
-  if (!row.is_null(5)) object.transit = row.number(5) ? Transit::in_air : Transit::through_patient;
-  if (!row.is_null(6)) object.assignment = from_json_text<Assignment>(row.text(6));
-  return object;
-}
-
 std::vector<StoredObject> objects_in(Query&& rows) {
   std::vector<StoredObject> objects;
-  while (rows.next()) objects.push_back(object_in(rows));
+  std::string source_text;  // Most objects have the source of the one before.
+  while (rows.next()) {
+    const bool same_source = std::exchange(source_text, rows.text(2)) == source_text;
+    StoredObject object{.id = rows.number(0),
+                        .file = rows.text(1),
+                        .source = same_source ? objects.back().source : from_json_text<Source>(source_text),
+                        .received = rows.time(3),
+                        .facts = from_json_text<Facts>(rows.text(4)),
+                        .dismissal = rows.text(7)};
+    if (!rows.is_null(5)) object.transit = rows.number(5) ? Transit::in_air : Transit::through_patient;
+    if (!rows.is_null(6)) object.assignment = from_json_text<Assignment>(rows.text(6));
+    objects.push_back(std::move(object));
+  }
   return objects;
+}
+
+std::vector<StoredObject> load_objects(Transaction& transaction, const std::vector<ObjectId>& ids) {
+  return objects_in({transaction,
+                     fmt::format("SELECT {} FROM objects WHERE id IN (SELECT value FROM json_each(?)) "
+                                 "AND facts IS NOT NULL ORDER BY id",
+                                 object_columns),
+                     ids});
+}
+
+struct Linked {
+  std::vector<ObjectId> objects, resting;  ///< Ascending.
+};
+
+/// Goes from objects to all their keys, and from keys to the objects whose link rests no deeper than `deepest`.
+Linked follow_links(Transaction& transaction, ObjectId start, Rest deepest) {
+  std::unordered_set<std::string> seen_keys;
+  std::set<ObjectId> seen, resting;
+  for (std::vector<ObjectId> found{start}; !found.empty();) {
+    std::vector<std::string> keys;
+    for (Query links(transaction, "SELECT links.key, rest, object FROM json_each(?) CROSS JOIN links ON object = value",
+                     found);
+         links.next();) {
+      seen.insert(links.number(2));
+      if (links.number(1) != 0) resting.insert(links.number(2));
+      if (const auto [key, is_new] = seen_keys.insert(links.text(0)); is_new) keys.push_back(*key);
+    }
+    found.clear();
+    for (const std::string& key : keys) {
+      for (Query links(transaction, "SELECT object FROM links WHERE key = ? AND rest <= ?", key, int(deepest));
+           links.next();) {
+        if (seen.insert(links.number(0)).second) found.push_back(links.number(0));
+      }
+    }
+  }
+  return {{seen.begin(), seen.end()}, {resting.begin(), resting.end()}};
+}
+
+/// The keys that lead to a patient, a plan or a series, and so to ever more objects as the years pass.
+std::vector<std::string> keys_to_many(const StoredObject& object) {
+  std::vector<std::string> keys = link_keys(object);
+  std::erase(keys, uid_key(object.facts.identity.sop_uid));
+  if (object.facts.dose) {
+    for (const std::string& uid : object.facts.dose->scope.record_uids) std::erase(keys, uid_key(uid));
+  }
+  return keys;
+}
+
+void wake(Transaction& transaction, const std::vector<ObjectId>& ids) {
+  execute(transaction, "UPDATE links SET rest = 0 WHERE object IN (SELECT value FROM json_each(?)) AND rest", ids);
+}
+
+/// A person's decision can give any object of the case another meaning.
+void wake_case(Transaction& transaction, ObjectId id) {
+  wake(transaction, follow_links(transaction, id, Rest::no_treatment).resting);
 }
 
 void link(Transaction& transaction, const StoredObject& object) {
   for (const std::string& key : link_keys(object)) {
-    execute(transaction, "INSERT OR IGNORE INTO links VALUES (?, ?)", key, object.id);
+    execute(transaction, "INSERT OR IGNORE INTO links (key, object) VALUES (?, ?)", key, object.id);
   }
   add_to_agenda(transaction, object.id, now());
 }
@@ -85,25 +143,45 @@ void set_facts(Transaction& transaction, ObjectId id, const Facts& facts) {
 }
 
 std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id) {
-  Query query(transaction, fmt::format("SELECT {} FROM objects WHERE id = ? AND facts IS NOT NULL", object_columns),
-              id);
-  return query.next() ? std::optional(object_in(query)) : std::nullopt;
+  std::vector<StoredObject> found = load_objects(transaction, {id});
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 std::vector<ObjectId> case_of(Transaction& transaction, ObjectId id) {
-  return query_numbers(transaction, R"(
-      WITH RECURSIVE reached(key) AS (
-        SELECT key FROM links WHERE object = ?
-        UNION SELECT other.key FROM reached CROSS JOIN links USING (key) CROSS JOIN links AS other USING (object))
-      SELECT DISTINCT object FROM reached CROSS JOIN links USING (key) ORDER BY object)",
-                       id);
+  return follow_links(transaction, id, Rest::no_treatment).objects;
 }
 
 std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id) {
-  return objects_in(
-      {transaction,
-       fmt::format("SELECT {} FROM objects WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id", object_columns),
-       case_of(transaction, id)});
+  return load_objects(transaction, case_of(transaction, id));
+}
+
+CaseInPlay load_case_in_play(Transaction& transaction, ObjectId id) {
+  Linked linked = follow_links(transaction, id, Rest::none);
+  return {load_objects(transaction, linked.objects), std::move(linked.resting)};
+}
+
+bool wake_spare_ct(Transaction& transaction, const CaseInPlay& in_play) {
+  std::set<std::string> keys;
+  for (const StoredObject& object : in_play.objects) {
+    for (std::string& key : keys_to_many(object)) keys.insert(std::move(key));
+  }
+  bool any = false;
+  for (const std::string& key : keys) {
+    const std::vector<ObjectId> slices =
+        query_numbers(transaction, "SELECT object FROM links WHERE key = ? AND rest = ?", key, int(Rest::spare_ct));
+    wake(transaction, slices);
+    any = any || !slices.empty();
+  }
+  return any;
+}
+
+void set_rests(Transaction& transaction, const CaseInPlay& in_play, const std::vector<Rest>& rests) {
+  for (std::size_t i = 0; i < rests.size(); ++i) {
+    const StoredObject& object = in_play.objects[i];
+    if (rests[i] == Rest::none && !std::ranges::binary_search(in_play.resting, object.id)) continue;
+    for (const std::string& key : keys_to_many(object))
+      execute(transaction, "UPDATE links SET rest = ? WHERE object = ? AND key = ?", int(rests[i]), object.id, key);
+  }
 }
 
 std::vector<std::string> ct_files_of(Transaction& transaction, const std::string& structure_set_file) {
@@ -137,12 +215,14 @@ void set_transit(Transaction& transaction, const std::vector<std::string>& files
 
 void dismiss_object(Transaction& transaction, ObjectId id, const std::string& why) {
   execute(transaction, "UPDATE objects SET dismissal = ? WHERE id = ?", why, id);
+  wake_case(transaction, id);
   add_to_agenda(transaction, id, now());
 }
 
 void assign_object(Transaction& transaction, ObjectId id, const Assignment& assignment) {
   execute(transaction, "UPDATE objects SET assignment = ? WHERE id = ?", to_json_text(assignment), id);
   link(transaction, load_object(transaction, id).value());
+  wake_case(transaction, id);
 }
 
 void add_to_agenda(Transaction& transaction, ObjectId id, Time due) {

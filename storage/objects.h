@@ -33,13 +33,29 @@ std::optional<StoredObject> load_object(Transaction& transaction, ObjectId id);
 std::vector<ObjectId> case_of(Transaction& transaction, ObjectId id);
 std::vector<StoredObject> load_case(Transaction& transaction, ObjectId id);
 
+/// Why an object cannot bear on its case for now. The values are stored.
+enum class Rest { none, spare_ct, no_treatment };
+
+/// A case without the objects that rest, so that a QA phantom's years of data cost nothing at its next delivery. It
+/// still has those whose own UID, or whose treatment record's, is shared or named by one in play.
+struct CaseInPlay {
+  std::vector<StoredObject> objects;  ///< In order of arrival.
+  std::vector<ObjectId> resting;      ///< Those of them that had been at rest.
+};
+
+CaseInPlay load_case_in_play(Transaction& transaction, ObjectId id);
+/// Returns whether the case had any, and so must be loaded again.
+bool wake_spare_ct(Transaction& transaction, const CaseInPlay& in_play);
+/// `rests` has one entry per object.
+void set_rests(Transaction& transaction, const CaseInPlay& in_play, const std::vector<Rest>& rests);
+
 /// The slices of the series that a structure set was drawn on, in order of name.
 std::vector<std::string> ct_files_of(Transaction& transaction, const std::string& structure_set_file);
 /// The plans that have a link key.
 std::vector<StoredObject> linked_plans(Transaction& transaction, const std::string& key);
 
 void set_transit(Transaction& transaction, const std::vector<std::string>& files, Transit transit);
-/// These two put the object's case on the agenda.
+/// These two wake all of the object's case, and put it on the agenda.
 void dismiss_object(Transaction& transaction, ObjectId id, const std::string& why);
 void assign_object(Transaction& transaction, ObjectId id, const Assignment& assignment);
 

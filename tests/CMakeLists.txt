@@ -12,3 +12,5 @@ foreach(name volume gamma reconstruct dicom config storage course worker review)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
   endif()
 endforeach()
+# Matching is also tested through what is stored of it.
+target_link_libraries(course_test PRIVATE epidwatch_daemon)

@@ -36,10 +36,11 @@ def serving(program: Path, folder: Path, model: Path = MODEL) -> Iterator[Daemon
 def seconds_to_verdict(daemon: Daemon, files: Sequence[Path]) -> float:
     """From the last write to the last file, which follows its last byte, until a reader sees the verdict."""
     with contextlib.closing(sqlite3.connect(daemon.data / "epidwatch.db")) as index:
-        judged = "SELECT count(*) FROM results WHERE verdict != 'waiting'"
-        before, deadline = index.execute(judged).fetchone(), time.monotonic() + 120
+        judged = "SELECT 1 FROM results WHERE rowid > ? AND verdict != 'waiting'"
+        before = index.execute("SELECT coalesce(max(rowid), 0) FROM results").fetchone()
+        deadline = time.monotonic() + 120
         daemon.store(files)
-        while index.execute(judged).fetchone() == before and time.monotonic() < deadline:
+        while not index.execute(judged, before).fetchall() and time.monotonic() < deadline:
             time.sleep(0.003)
         seen = time.time()
         (last,) = index.execute("SELECT file FROM objects ORDER BY id DESC").fetchone()

@@ -4,6 +4,7 @@ The copies are rows of the index under new patient IDs and UIDs. They share the 
 """
 
 import argparse
+import contextlib
 import sqlite3
 from pathlib import Path
 
@@ -34,11 +35,11 @@ def fill(data: Path, count: int) -> None:
                  (unixepoch() / 86400 - ({count} - 1 - n) / {PER_DAY} - 1) * {DAY_MS}
                    + 28800000 + n % {PER_DAY} * 90000 AS time
           FROM numbers, starts;
-        INSERT INTO objects (id, file, source, origin, received, facts)
-          SELECT new_object, 'objects/copy-' || n, source, '', time,
+        INSERT INTO objects (id, file, source, origin, received, form, facts)
+          SELECT new_object, 'objects/copy-' || n, source, '', time, 1,
                  json_set(facts, '$.identity.patient_id', patient, '$.identity.sop_uid', '2.25.' || n)
           FROM copies CROSS JOIN originals USING (place) CROSS JOIN objects ON objects.id = originals.object;
-        INSERT INTO links
+        INSERT INTO links (key, object)
           SELECT 'patient ' || patient, new_object FROM copies
           UNION ALL SELECT 'uid 2.25.' || n, new_object FROM copies;
         INSERT INTO fractions (id, patient_id, plan_uid, plan_label, course_uid, machine, fraction_group, treated,
@@ -52,6 +53,8 @@ def fill(data: Path, count: int) -> None:
           SELECT copies.id, 1, time, verdict, digest, result, inputs
           FROM copies CROSS JOIN originals USING (place)
           CROSS JOIN results ON fraction = originals.id AND results.version = originals.version;
+        INSERT INTO jobs (key, object, comparison, outcome)
+          SELECT lower(hex(randomblob(32))), new_object, '{{}}', '{{}}' FROM copies;
         INSERT INTO audit (made, user, address, action, patient_id, detail)
           SELECT time, 'demo', '', 'saw a fraction', patient, '' FROM copies;
         INSERT OR IGNORE INTO patients SELECT DISTINCT patient, 'Phantom^' || patient FROM copies;
@@ -59,6 +62,34 @@ def fill(data: Path, count: int) -> None:
         COMMIT;
     """)
     index.close()
+
+
+def repeat_objects(data: Path, patient_id: str, days: int) -> int:
+    """Repeats a patient's images and CTs of the day on each of `days` earlier days. Returns the objects added."""
+    with contextlib.closing(sqlite3.connect(data / "epidwatch.db")) as index, index:
+        (last,) = index.execute("SELECT max(id) FROM objects").fetchone()
+        added = index.execute(
+            f"""
+            INSERT INTO objects (file, source, origin, received, form, in_air, facts)
+            WITH RECURSIVE days(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM days WHERE n < :days)
+            SELECT 'objects/day-' || n || '-' || id, source, '', received - n * {DAY_MS}, 1, in_air, json_set(facts,
+                '$.digest', (facts ->> '$.digest') || n,
+                '$.identity.sop_uid', (facts ->> '$.identity.sop_uid') || '.' || n,
+                '$.identity.series_uid', (facts ->> '$.identity.series_uid') || '.' || n,
+                '$.identity.acquisition_time', (facts ->> '$.identity.content_time') - n * {DAY_MS})
+            FROM days, objects WHERE id IN (SELECT object FROM links WHERE key = :key)
+              AND coalesce(facts ->> '$.image', facts ->> '$.ct') IS NOT NULL""",
+            {"days": days, "key": f"patient {patient_id}"},
+        ).rowcount
+        index.execute(
+            """
+            INSERT INTO links (key, object) SELECT ?1, id FROM objects WHERE id > ?2
+            UNION ALL SELECT 'uid ' || (facts ->> '$.identity.sop_uid'), id FROM objects WHERE id > ?2
+            UNION ALL SELECT 'uid ' || coalesce(facts ->> '$.image.plan_uid', facts ->> '$.identity.series_uid'), id
+              FROM objects WHERE id > ?2""",
+            (f"patient {patient_id}", last),
+        )
+    return added
 
 
 if __name__ == "__main__":

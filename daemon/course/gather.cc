@@ -39,13 +39,17 @@ bool excludes(const Piece& a, const Piece& b) {
   return (a.number && b.number) || a.beams == b.beams;
 }
 
+/// A frame that follows one of its own beam and number fits as that did, which saves a look at hundreds.
+bool admits(const Pieces& fraction, const Piece& piece) {
+  const Piece& last = fraction.back();
+  return (last.object->facts.image && last.number == piece.number && last.beams == piece.beams) ||
+         std::ranges::none_of(fraction, [&](const Piece& other) { return excludes(piece, other); });
+}
+
 Pieces* open_fraction(const Piece& piece, std::vector<Pieces>& fractions) {
   for (Pieces& fraction : std::views::reverse(fractions)) {
     if (piece.time - fraction.front().time > fraction_span) break;
-    if (same_series_of_fractions(piece, fraction.front()) &&
-        std::ranges::none_of(fraction, [&](const Piece& other) { return excludes(piece, other); })) {
-      return &fraction;
-    }
+    if (same_series_of_fractions(piece, fraction.front()) && admits(fraction, piece)) return &fraction;
   }
   return nullptr;
 }

@@ -105,7 +105,10 @@ class Placer {
     finish(std::move(*piece), as_list(scope.fraction_group));
   }
 
-  std::vector<Piece> take() { return std::move(pieces_); }
+  std::vector<Piece> take() {
+    std::ranges::move(images_, std::back_inserter(pieces_));
+    return std::move(pieces_);
+  }
 
  private:
   static std::vector<int> as_list(std::optional<int> value) { return value ? std::vector{*value} : std::vector<int>{}; }
@@ -154,7 +157,7 @@ class Placer {
       if (groups.empty()) return hold(*piece.object, "it names a beam or a fraction group that its plan does not have");
       piece.group = groups.size() == 1 ? groups[0]->number : recorded_group(piece, groups);
     }
-    pieces_.push_back(std::move(piece));
+    (piece.object->facts.image ? images_ : pieces_).push_back(std::move(piece));
   }
 
   std::optional<int> recorded_group(const Piece& piece, const std::vector<const FractionGroup*>& possible) const {
@@ -170,7 +173,7 @@ class Placer {
 
   Plans& plans_;
   std::vector<Hold>& holds_;
-  std::vector<Piece> pieces_;
+  std::vector<Piece> pieces_, images_;  ///< Images are kept apart, since nothing leans on them and they are many.
 };
 
 }  // namespace

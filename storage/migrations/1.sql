@@ -17,13 +17,14 @@ CREATE TABLE objects (
 CREATE INDEX objects_to_index ON objects (attempts, id) WHERE facts IS NULL;
 CREATE INDEX objects_by_arrival ON objects (form, received);
 
--- Objects that a chain of keys joins form a case, which is always matched as a whole.
+-- Objects that a chain of keys joins form a case, which is matched as a whole.
 CREATE TABLE links (
   key TEXT NOT NULL,
+  rest INTEGER NOT NULL DEFAULT 0,  -- Why matching skips this link: 0 it does not, 1 a spare CT, 2 no treatment.
   object INTEGER NOT NULL REFERENCES objects,
-  PRIMARY KEY (key, object)
+  PRIMARY KEY (key, rest, object)
 ) WITHOUT ROWID;
-CREATE INDEX links_by_object ON links (object);
+CREATE UNIQUE INDEX links_by_object ON links (object, key);
 
 -- Cases to match again, each named by one of its objects.
 CREATE TABLE agenda (

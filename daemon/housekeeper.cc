@@ -29,6 +29,7 @@ std::optional<Time> Housekeeper::step(const StorageSettings& settings) {
   if (walk_ == Walk::none) {
     expand_held_files();
     if (now() - last_round_ < std::min(between_rounds, settings.compress_after)) return {};
+    if (!std::exchange(swept_, true)) remove_fragments(folder_);
     walk_ = Walk::remove_compressed;
     damage_told_ = false;
   }

@@ -38,6 +38,7 @@ class Housekeeper {
   std::set<ObjectId> seen_;
   std::vector<std::string> compressed_;  ///< Their plain forms are still there.
   std::set<std::string> damaged_;
+  bool swept_ = false;
   bool damage_told_ = false;  ///< In this round.
   Time last_round_ = now();
 };

@@ -181,11 +181,6 @@ void make_folder(const fs::path& folder) {
   if (error) refuse("{}: {}", folder.string(), error.message());
 }
 
-/// An OutputFile that was cut short leaves a file with such a name.
-bool is_fragment(const fs::path& file) {
-  return file.filename().string().starts_with(".epidwatch-") && file.extension() == ".tmp";
-}
-
 void begin_backup(const fs::path& backup, const std::string& identity) {
   make_folder(backup);
   for (const fs::directory_entry& entry : fs::directory_iterator(backup)) {

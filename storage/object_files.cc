@@ -134,6 +134,16 @@ void remove_files(const fs::path& folder, const std::vector<std::string>& files)
   for (const fs::path& subfolder : changed) sync_path(subfolder);
 }
 
+bool is_fragment(const fs::path& file) {
+  return file.extension() == ".tmp" && file.filename().string().starts_with(".epidwatch-");
+}
+
+void remove_fragments(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / "objects")) {
+    if (is_fragment(entry)) fs::remove(entry);
+  }
+}
+
 std::vector<std::string> files_below(const fs::path& folder, const std::string& subfolder) {
   std::vector<std::string> files;
   if (!fs::exists(folder / subfolder)) return files;

@@ -37,6 +37,11 @@ void expand_file(const std::filesystem::path& folder, const std::string& file);
 /// Removes files for good, each stored object in both its forms. The caller must own the files.
 void remove_files(const std::filesystem::path& folder, const std::vector<std::string>& files);
 
+/// Whether it is what an OutputFile leaves when its process is killed.
+bool is_fragment(const std::filesystem::path& file);
+/// Removes those of stored objects. Nobody may be compressing or expanding meanwhile.
+void remove_fragments(const std::filesystem::path& folder);
+
 /// The names of all files below one of the folder's subfolders, from the folder on.
 std::vector<std::string> files_below(const std::filesystem::path& folder, const std::string& subfolder);
 

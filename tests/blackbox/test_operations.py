@@ -142,7 +142,7 @@ def test_mail_to_a_mistyped_address_goes_to_the_corrected_one(serve, start_mail)
     send(daemon, [*patient.planning, encoded(patient.dose(failing=True))])
     wait_for(lambda: mail.messages and "was not sent" in daemon.log.read_text(), "the refusal")
     reload(daemon, {"mail": mail.settings(to=["physics@example.org", "chief@example.org"])})
-    wait_for(lambda: "mailed physics@" in daemon.log.read_text(), "the corrected mail", 20)
+    wait_for(lambda: "mailed physics@" in daemon.log.read_text(), "the corrected mail")
     assert [each["To"] for each in mail.messages] == ["chief@example.org", "physics@example.org"]
     assert urllib.request.urlopen(daemon.url + "/healthz").status == 200
 

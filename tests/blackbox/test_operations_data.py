@@ -230,9 +230,12 @@ def test_retention_that_is_cut_short_is_finished_at_the_next_start(serve, tmp_pa
     # A folder that is not empty cannot be removed as a file.
     obstacle = stored(daemon.data)[0].with_suffix(".dcm.zst")
     (obstacle / "x").mkdir(parents=True)
+    half_compressed = obstacle.with_name(".epidwatch-0123456789abcdef.tmp")
+    half_compressed.write_text("voxels")
     daemon = serve(storage={"compress_after_days": 0, "keep_files_days": 30})
     wait_for(lambda: "housekeeping:" in daemon.log.read_text(), "the fault")
     daemon.stop()
     (obstacle / "x").rmdir()
     serve()
-    wait_for(lambda: not stored(daemon.data), "the files to go", 20)
+    wait_for(lambda: not stored(daemon.data), "the files to go")
+    assert not half_compressed.exists()

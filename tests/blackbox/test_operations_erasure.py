@@ -125,4 +125,4 @@ def test_erasure_strikes_the_patient_from_mails_that_others_share(epidwatch, ser
     assert "patient KEPT, plan" in sql(daemon.data, "SELECT alert FROM alerts WHERE topic = 'summary'")[0][0]
     daemon.stop()
     serve(mail=mail.settings())
-    wait_for(lambda: any(courses[1].frame_uid in text_of(each) for each in mail.messages), "the other's mail", 20)
+    wait_for(lambda: any(courses[1].frame_uid in text_of(each) for each in mail.messages), "the other's mail")

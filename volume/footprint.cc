@@ -13,6 +13,7 @@ namespace {
 
 constexpr double cells_in_structure = 150e3, finest_cell_mm = 0.25, most_cells_in_box = 64e6;
 constexpr double cells_in_margin_box = 2e6, finest_margin_cell_mm = 0.4;
+constexpr double most_margin_steps = 3e11;  // About half a minute on one core.
 
 /// A box of a dose grid's voxels, which may reach past its ends, with each voxel cut into `split` cells.
 struct Window {
@@ -99,6 +100,19 @@ double left_out_cc(const Solid& solid, const Cells& cells) {
   return 0;
 }
 
+/// Cells are never coarser than voxels, and each may look as far as the margin along two axes.
+void check_margin_work(const Grid& cells, double margin_mm) {
+  const auto steps_along = [&](int a) {
+    return std::min<double>(cells.size(a), 2 * std::abs(margin_mm) / cells.spacing_mm(a));
+  };
+  if (double(cells.voxels()) * (steps_along(1) + steps_along(2)) > most_margin_steps) {
+    refuse(
+        "the margin of {} mm is too wide for voxels of {:.3g} x {:.3g} x {:.3g} mm; narrow it, or use a coarser dose "
+        "grid",
+        margin_mm, cells.spacing_mm(0), cells.spacing_mm(1), cells.spacing_mm(2));
+  }
+}
+
 }  // namespace
 
 Footprint footprint(const Solid& solid, const Grid& grid, double margin_mm, Device device) {
@@ -119,6 +133,7 @@ Footprint footprint(const Solid& solid, const Grid& grid, double margin_mm, Devi
                                         std::cbrt(box_mm3 / most_cells_in_box)}));
 
   Cells cells{sub_grid(grid, window.first, window.size, window.split)};
+  check_margin_work(cells.grid, margin_mm);
   cells.runs = rasterise(solid, cells.grid);
   const double beyond_window_cc = left_out_cc(solid, cells);
   if (margin_mm == 0) {

@@ -184,6 +184,7 @@ TEST(Footprint, GrowsAndShrinksABall) {
     EXPECT_NEAR(mask_cc(grid, region.mask) / region.volume_cc, 1, 1e-4);
   }
   EXPECT_REFUSED(footprint(solid, grid, 201), "the limit");
+  EXPECT_REFUSED(footprint(solid, Grid({}, {2, 26, 41}, {2, 3, 0.04}), 200), "too wide for voxels of 2 x 3 x 0.04 mm");
 }
 
 TEST(Footprint, DoesNotTakeTheEndOfTheGridForASurface) {

@@ -119,8 +119,8 @@ struct Corners {
 
   /// A lower bound on gamma squared in the box, for any multiplier m, since e^2 >= 2 m e - m^2. The minimum of
   /// x^2 + 2 m e along one axis is concave in each other axis, so it lies above its chords: the axes go one by one.
-  /// The chords meet at `share`, which makes the bound tight if the minimum lies there.
-  EPIDWATCH_INLINE Real dual_bound(const Span<Real>* box, const Real* share, Real multiplier) const {
+  /// The chords meet at `share`, which makes the bound tight if the minimum lies there. A `flat` box has no z.
+  EPIDWATCH_INLINE Real dual_bound(const Span<Real>* box, const Real* share, Real multiplier, bool flat) const {
     const Span<Real> y[2] = {box[1].up_to(share[1]), box[1].from(share[1])};
     Real line[3];
     EPIDWATCH_UNROLL
@@ -131,6 +131,7 @@ struct Corners {
       const Real middle = box[0].least_over(lerp(face[0], face[2], share[1]), lerp(face[1], face[3], share[1]));
       line[k] = least(y[0].least_over(box[0].least_over(face[0], face[1]), middle),
                       y[1].least_over(middle, box[0].least_over(face[2], face[3])));
+      if (flat) return line[0] - multiplier * multiplier;
     }
     return least(box[2].up_to(share[2]).least_over(line[0], line[1]),
                  box[2].from(share[2]).least_over(line[1], line[2])) -
@@ -171,11 +172,21 @@ EPIDWATCH_INLINE Real step_within(const Span<Real>* box, const Linear<Real>& tan
   return multiplier;
 }
 
-/// Gamma squared at one position, where e is `difference`.
+/// The least gamma squared on the three lines through a position that run along the box's axes. On those e is linear.
+/// Where the dose is steep, a Gauss-Newton step leaves a large e, and the short way along such a line removes it.
 template <class Real>
-EPIDWATCH_INLINE Real gamma_squared(const Span<Real>* box, const Real* share, Real difference) {
-  const Real x = box[0].at(share[0]), y = box[1].at(share[1]), z = box[2].at(share[2]);
-  return x * x + y * y + z * z + difference * difference;
+EPIDWATCH_INLINE Real least_on_lines(const Span<Real>* box, const Real* share, const Linear<Real>& tangent) {
+  const Real x[3] = {box[0].at(share[0]), box[1].at(share[1]), box[2].at(share[2])};
+  Real on_line[3];
+  EPIDWATCH_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const Real slope = tangent.slope[axis], u = x[(axis + 1) % 3], v = x[(axis + 2) % 3];
+    const Real vertex = (slope * x[axis] - tangent.value) * slope / (1 + slope * slope);
+    const Real to = clamp(vertex, box[axis].start, box[axis].start + box[axis].width);
+    const Real e = tangent.value + slope * (to - x[axis]);
+    on_line[axis] = to * to + u * u + v * v + e * e;
+  }
+  return least(least(on_line[0], on_line[1]), on_line[2]);
 }
 
 }  // namespace epidwatch::search

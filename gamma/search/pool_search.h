@@ -183,6 +183,10 @@ class PoolSearch {
     const Real bar = item.live ? probe.bar : Real{};
     Real bound[8];
     probe.bound_block(item.at, bound);
+    Mask any_open{};
+    EPIDWATCH_UNROLL
+    for (const Real& of_cell : bound) any_open |= of_cell < bar;
+    if (Lanes::count(any_open) == 0) return;
 
     const Int xy = item.at[0] | item.at[1] << y_shift, rest = item.at[2] | item.owner << owner_shift;
     EPIDWATCH_UNROLL
@@ -222,7 +226,8 @@ class PoolSearch {
     probe.lower_bar();
     Real low, high;
     corners.extremes(low, high);
-    const Real bound = most(corners.dual_bound(box, share, multiplier), distance + gap_squared(low, high));
+    const Real bound =
+        most(corners.dual_bound(box, share, multiplier, field_.is_plane()), distance + gap_squared(low, high));
     const Mask open = item.live & (probe.bar > Real{}) & ((bound < probe.bar) | (usable == 0));
     Lanes::meet();
     Lanes::in_turn(item.live & (probe.best < before), item.owner, [&](int lane) {

@@ -131,10 +131,8 @@ struct Probe {
   /// Looks for the minimum of a box, and offers it. Returns the multiplier there.
   EPIDWATCH_INLINE Real descend(Mask usable, const Corners<Real>& corners, const Span<Real>* box, Real* share) {
     step_within(box, corners.tangent(box, share), share);
-    const Linear<Real> tangent = corners.tangent(box, share);
-    const Real first = gamma_squared(box, share, tangent.value);
-    const Real found = step_within(box, tangent, share);
-    offer(usable, least(first, gamma_squared(box, share, corners.tangent(box, share).value)), found);
+    const Real found = step_within(box, corners.tangent(box, share), share);
+    offer(usable, least_on_lines(box, share, corners.tangent(box, share)), found);
     return found;
   }
 
@@ -170,7 +168,7 @@ struct Probe {
         gain += tangent.slope[axis] * tangent.slope[axis];
       }
       const Real found = at_origin / gain;
-      offer(usable, gamma_squared(box, share, tangent.value), found);
+      offer(usable, least_on_lines(box, share, tangent), found);
       const Real expected_gain = best - found * at_origin;
       if (Lanes::count(magnitude(expected_gain) > T(1e-4)) == 0) break;
       EPIDWATCH_UNROLL

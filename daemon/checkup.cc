@@ -61,7 +61,7 @@ Found examine_gpu(Device device) {
 Found examine_data_folder(const fs::path& folder) {
   const fs::path existing = nearest_existing(folder);
   expect_access(existing);
-  expect_no_backup(folder);
+  expect_fit_to_serve(folder);
   struct statfs system{};
   checked(statfs(existing.c_str(), &system), existing.string());
   if (is_network_share(system.f_type)) refuse("{} is on a network share, where the index is not safe", folder.string());

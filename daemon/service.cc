@@ -262,7 +262,7 @@ class Service {
 void run_service(const std::filesystem::path& data_folder, const Config& config) {
   umask(077);
   start_log();
-  expect_no_backup(data_folder);
+  expect_fit_to_serve(data_folder);
   const sigset_t awaited = take_over_signals();
   Service service(data_folder, config);
   sd_notify(0, "READY=1");

@@ -204,7 +204,7 @@ bool has_index(const fs::path& folder) {
 
 Survey check_folder(const fs::path& folder) {
   const bool is_backup = access((folder / backup_mark).c_str(), F_OK) == 0;
-  if (!is_backup) expect_no_backup(folder);
+  if (!is_backup) expect_fit_to_serve(folder);
   Survey survey;
   try {
     const Descriptor in_use = use_files(folder);
@@ -226,7 +226,7 @@ Survey check_folder(const fs::path& folder) {
 }
 
 Survey make_backup(const fs::path& data_folder, const fs::path& backup, const Actor& actor) {
-  expect_no_backup(data_folder);
+  expect_fit_to_serve(data_folder);
   Database source(data_folder, Database::Open::existing);
   const fs::path way_in = fs::weakly_canonical(fs::absolute(backup)).lexically_relative(fs::canonical(data_folder));
   if (*way_in.begin() != "..") refuse("{} is within the data folder; choose a folder on another disk", backup.string());
@@ -265,7 +265,7 @@ Survey restore_backup(const fs::path& backup, const fs::path& data_folder, const
   return survey;
 }
 
-void expect_no_backup(const fs::path& folder) {
+void expect_fit_to_serve(const fs::path& folder) {
   if (access(folder.c_str(), X_OK) != 0 && errno == EACCES)
     refuse("{}: Permission denied; run this as the user that the service runs as", folder.string());
   if (fs::exists(folder / backup_mark))

@@ -34,6 +34,6 @@ Survey restore_backup(const std::filesystem::path& backup, const std::filesystem
 
 /// Throws InputError for a backup, since the next one would overwrite whatever was done in it. Also for what needs a
 /// restore first: half of one, or objects that have lost their index.
-void expect_no_backup(const std::filesystem::path& folder);
+void expect_fit_to_serve(const std::filesystem::path& folder);
 
 }  // namespace epidwatch

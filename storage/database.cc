@@ -50,6 +50,8 @@ Database::Database(const std::filesystem::path& data_folder, Open how) {
     refuse("{}: {}; give the folder that 'epidwatch serve --data' uses, as the user that it runs as", file.string(),
            std::generic_category().message(errno));
   }
+  if (how == Open::existing && std::filesystem::is_empty(file))
+    refuse("{} is empty; move the folder aside, and restore a backup", file.string());
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate that cannot be moved.
   connection_.reset(new Connection{
       {file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busy_timeout_ms},

@@ -116,6 +116,8 @@ ObjectId add_object(Transaction& transaction, const std::string& file, const Sou
     known = same.number(0);
     was_set_aside = same.number(2) != 0;
   }
+  // Retention counts afresh for what it had removed.
+  if (was_stowed) execute(transaction, "UPDATE objects SET received = ? WHERE file = ? AND form = 2", received, file);
   if (was_stowed) set_form(transaction, file, FileForm::plain);
   hasten_revisits_that_need(transaction, file);
   if (was_set_aside) forget_reading(transaction, known);

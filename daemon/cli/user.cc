@@ -11,6 +11,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/review/access.h"
 #include "model/digest.h"
+#include "storage/backup.h"
 #include "storage/staff.h"
 #include "volume/error.h"
 
@@ -86,6 +87,7 @@ int manage_users(const UserOptions& options) {
     refuse("say 'list', or one of add, password, role, remove and token with a name");
   }
   umask(077);
+  expect_fit_to_serve(options.data);
   if (action == "add") std::filesystem::create_directories(options.data);
   Database database(options.data, action == "add" ? Database::Open::or_create : Database::Open::existing);
   if (action == "list") {

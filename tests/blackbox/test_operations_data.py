@@ -149,6 +149,9 @@ def test_retention_removes_files_and_leaves_verdicts_final(epidwatch, serve, tmp
     assert "send the patient's data again" in late["reasons"][0]
     assert "keeps its verdict" in daemon.held()[0]["cause"]
     daemon.store(planning)
+    assert sql(
+        daemon.data, "SELECT count(*) FROM objects WHERE id <= 3 AND received > unixepoch() * 1000 - 86400000"
+    ) == [(3,)]
     daemon.wait_for_verdicts("pass", "fail", "pass", "fail")
     assert [row for row in daemon.results("--history") if row["id"] != late["id"]] == history
 
@@ -173,8 +176,8 @@ def test_a_backup_is_only_read_and_is_kept_from_an_older_state(epidwatch, serve,
         (folder / "epidwatch.db").write_bytes(b"")
     assert "no finished backup" in epidwatch.refusal("check", "--data", monday)
     assert "no finished backup" in epidwatch.refusal("restore", "--data", tmp_path / "other", monday)
-    for command in ("check", "serve"):
-        assert "missing or empty" in epidwatch.refusal(command, "--data", restored)
+    for command in ("results", "held", "user add ada", "check", "serve"):
+        assert "empty; move the folder aside" in epidwatch.refusal(*command.split(), "--data", restored)
 
 
 def test_compressed_images_and_scans_give_the_same_result(epidwatch, serve, tmp_path):

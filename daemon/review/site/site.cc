@@ -116,8 +116,11 @@ Response dispatch(Visit& visit) {
     throw HttpError(403, "This form is out of date. Go back and reload it.");
   Response response = route->handle(visit);
   if (!route->audited_as.empty()) {
+    // The log outlives an erasure, and a search is often for a name.
+    Fields query = request.query;
+    query.values.erase("search");
     visit.database.change([&](Transaction& transaction) {
-      add_audit_entry(transaction, visit.deed(std::string(route->audited_as), request.target));
+      add_audit_entry(transaction, visit.deed(std::string(route->audited_as), request.path + query_string(query)));
     });
   }
   return response;

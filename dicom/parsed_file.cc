@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t max_elements = 2'000'000;
 constexpr std::uintptr_t max_parser_stack_bytes = 128 << 10;
-constexpr int max_parser_cpu_s = 20;
+constexpr std::time_t least_parser_cpu_s = 3, max_parser_cpu_s = 20, bytes_per_cpu_s = 5'000'000;
 constexpr Uint32 largest_value_read_at_once = 256 << 10;
 
 /// DCMTK's parser has no limits, but it asks its stream for the status at each level of nesting and sets a mark
@@ -41,11 +41,7 @@ class LimitedStream : public DcmInputFileStream {
 
   void mark() override {
     if (++marks_ == max_elements) excess_ = fmt::format("it has too many attributes; the limit is {}", max_elements);
-    // Attributes that are out of order take quadratic time.
-    if (marks_ % 4096 == 0 && thread_cpu_s() - cpu_at_start_s_ > max_parser_cpu_s) {
-      excess_ =
-          fmt::format("parsing it passed the limit of {} s; its attributes may be out of order", max_parser_cpu_s);
-    }
+    if (marks_ % 1024 == 0) check_time();
     DcmInputFileStream::mark();
   }
 
@@ -56,6 +52,14 @@ class LimitedStream : public DcmInputFileStream {
   }
 
  private:
+  /// Attributes that are out of order take quadratic time.
+  void check_time() {
+    const auto limit_s = std::min<std::time_t>(least_parser_cpu_s + tell() / bytes_per_cpu_s, max_parser_cpu_s);
+    if (thread_cpu_s() - cpu_at_start_s_ > limit_s) {
+      excess_ = fmt::format("parsing it passed the limit of {} s; its attributes may be out of order", limit_s);
+    }
+  }
+
   static std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
 
   static std::time_t thread_cpu_s() {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <limits>
 
 #include "dicom/parsed_file.h"
@@ -183,6 +184,15 @@ Padding padding_of(const Item& data, const PixelFormat& format) {
   return {std::min(one, other), std::max(one, other)};
 }
 
+/// Some writers name a padding value that tissue has too, such as that of 0 HU. The field of view has no holes, so
+/// that value marks only the pixels before a row's first other value and after its last.
+void restore_tissue(std::span<float> row, double hu) {
+  const auto has_value = [](float value) { return !std::isnan(value); };
+  const auto first = std::ranges::find_if(row, has_value);
+  const auto end = std::find_if(row.rbegin(), std::reverse_iterator(first), has_value).base();
+  std::replace_if(first, end, std::not_fn(has_value), float(hu));
+}
+
 template <class Word>
 void convert(const std::uint8_t* frame, std::span<float> values, PixelFormat format, PixelScale scale,
              Padding padding) {
@@ -239,6 +249,11 @@ std::vector<float> read_pixels(const Item& data, const PixelScale& scale) {
     const std::uint8_t* frame = frames.next();
     values.resize(values.size() + frame_pixels);
     convert_frame(frame, std::span(values).last(frame_pixels), format, scale, padding);
+  }
+  if (const double hu = padding.low * scale.slope + scale.intercept;
+      padding.low == padding.high && hu > -950 && hu < 3000) {
+    for (std::size_t at = 0; at < values.size(); at += size[0])
+      restore_tissue(std::span(values).subspan(at, size[0]), hu);
   }
   return values;
 }

@@ -18,7 +18,7 @@ Grid image_grid(const Item& data, const std::vector<double>& offsets_mm = {0}, i
 struct PixelScale {
   double slope = 1, intercept = 0;
   bool all_bits = false;        ///< Use the allocated bits, whatever BitsStored says.
-  bool padding_is_nan = false;  ///< Pixels marked by PixelPaddingValue become NaN.
+  bool padding_is_nan = false;  ///< For a CT: pixels marked by PixelPaddingValue become NaN.
 };
 
 /// All frames, row by row. `data` is a whole data set.

@@ -111,6 +111,13 @@ TEST_F(Read, CtAppliesSignStoredBitsAndPadding) {
                                        {padding, words({-2000})},
                                        {pixels, words({-2000, 0x0fff, 0x7001})}});
   EXPECT_THAT(read_ct_slice(file(slice)).hu.values, ElementsAre(IsNan(), -1025, -1023));
+  const Attributes water_as_padding =
+      with(ct(), {{rows, words({2})},
+                  {columns, words({5})},
+                  {padding, words({1024})},
+                  {pixels, words({1024, 24, 1024, 1030, 1024, 1024, 1024, 1024, 1024, 1024})}});
+  EXPECT_THAT(read_ct_slice(file(water_as_padding)).hu.values,
+              ElementsAre(IsNan(), -1000, 0, 6, IsNan(), IsNan(), IsNan(), IsNan(), IsNan(), IsNan()));
 }
 
 TEST_F(Read, ImageSignalFollowsTheVendor) {

@@ -10,8 +10,11 @@
 #include "config/beam_model_file.h"
 #include "config/config.h"
 #include "config/table.h"
-#include "dicom/read.h"
+#include "daemon/worker/describe.h"
 #include "dicom/rle.h"
+#include "model/serial.h"
+#include "tests/fuzz/mutate_attributes.h"
+#include "volume/error.h"
 #include "volume/metaimage.h"
 #include "volume/nrrd.h"
 
@@ -20,9 +23,18 @@ namespace {
 
 using Bytes = std::span<const std::uint8_t>;
 
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+std::string_view target_name() {
+  static const std::string_view name = std::getenv("FUZZ_TARGET");
+  return name;
+}
+
 std::filesystem::path as_file(Bytes bytes) {
   static const int file = memfd_create("input", 0);
-  if (ftruncate(file, 0) != 0 || pwrite(file, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) std::abort();
+  require(pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes) && ftruncate(file, std::ssize(bytes)) == 0);
   return "/proc/self/fd/" + std::to_string(file);
 }
 
@@ -34,13 +46,20 @@ void rle(Bytes bytes) {
   decode_rle(bytes.subspan(2), pixel_bytes, frame);
 }
 
+/// What the daemon's worker does with a file. What it finds must survive being stored.
 void dicom(Bytes bytes) {
-  const std::filesystem::path file = as_file(bytes);
-  try {
-    read_dicom(file);
-  } catch (const InputError&) {
-    read_identity(file);
-  }
+  const Facts facts = describe_file(as_file(bytes));
+  const std::string text = to_json_text(facts);
+  const auto stored = from_json_text<Facts>(text);
+  require(to_json_text(stored) == text && stored.identity.patient_name == facts.identity.patient_name);
+  require(facts.refusal.empty() != facts.digest.empty());
+}
+
+template <auto read>
+void image(Bytes bytes) {
+  const Volume volume = read(as_file(bytes));
+  require(volume.values.size() == volume.grid.voxels());
+  require(std::isfinite(length(volume.grid.position_mm(volume.grid.voxel(volume.grid.voxels() - 1)))));
 }
 
 void table(Bytes bytes) {
@@ -51,14 +70,15 @@ void table(Bytes bytes) {
 }
 
 void parse(Bytes bytes) {
-  static const auto target = std::map<std::string, void (*)(Bytes)>{
-      {"nrrd", [](Bytes input) { read_nrrd(as_file(input)); }},
-      {"metaimage", [](Bytes input) { read_metaimage(as_file(input)); }},
+  static const auto target = std::map<std::string_view, void (*)(Bytes)>{
+      {"nrrd", image<read_nrrd>},
+      {"metaimage", image<read_metaimage>},
       {"settings", [](Bytes input) { load_config(as_file(input)); }},
       {"model", [](Bytes input) { load_beam_model(as_file(input)); }},
       {"rle", rle},
-      {"dicom", dicom},
-      {"table", table}}.at(std::getenv("FUZZ_TARGET"));
+      {"encodings", dicom},
+      {"attributes", dicom},
+      {"table", table}}.at(target_name());
   try {
     target(bytes);
   } catch (const InputError&) {
@@ -69,8 +89,18 @@ void parse(Bytes bytes) {
 }  // namespace
 }  // namespace epidwatch
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   epidwatch::parse({data, size});
   return 0;
 }
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room, unsigned seed) {
+  return epidwatch::target_name() == "attributes"
+             ? epidwatch::mutate_attributes({data, room}, size, seed, LLVMFuzzerMutate)
+             : LLVMFuzzerMutate(data, size, room);
+}
+
+// NOLINTEND(readability-identifier-naming)

@@ -1,7 +1,6 @@
 """Runs each libFuzzer target from sound files. What it learns stays beside the program, for the next run."""
 
 import gzip
-import io
 import os
 import re
 import struct
@@ -11,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pydicom import uid
-from synthetic import Course, day, item, pixels, reference_to
+from dicom_seeds import attributes, encodings
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("EPIDWATCH_FUZZ", ROOT / "build-fuzz/fuzz")).resolve()
@@ -30,6 +28,9 @@ def nrrd():
     ):
         for encoding, data in ((b"raw", VOXELS), (b"gzip", gzip.compress(VOXELS)), (b"ascii", VOXEL_TEXT)):
             yield start + geometry + b"encoding: " + encoding + b"\n\n" + data
+    for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "double"):
+        header = f"NRRD0004\ntype: {name}\ndimension: 2\nsizes: 3 4\nspacings: 1 1\nendian: big\nencoding: gzip\n\n"
+        yield header.encode() + gzip.compress(np.arange(12, dtype=name).tobytes())
 
 
 def metaimage():
@@ -49,44 +50,9 @@ def rle():
     yield b"\x01\x03" + struct.pack("<16I", 2, 64, 66, *[0] * 13) + b"\xfd\x07\x03abcd\x00"
 
 
-def dicom():
-    course, plane = Course(), pixels(np.ones((2, 4)))
-    dose, ct = course.delivered(1), course.ct()[0]
-    dose.update({**pixels(np.ones((3, 2, 4))), "NumberOfFrames": 3, "GridFrameOffsetVector": [0, 2, 5]})
-    ct.update(plane)
-    for structure in course.structures.ROIContourSequence:
-        structure.ContourSequence = [
-            item(ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=3, ContourData=[0, 0, 0, 9, 0, 0, 0, 9, 0])
-        ]
-    image = course.new_object(
-        uid.RTImageStorage,
-        "RTIMAGE",
-        day(1),
-        ImageType=["ORIGINAL", "PRIMARY", "PORTAL"],
-        ReferencedRTPlanSequence=[reference_to(course.plan)],
-        ImagePlanePixelSpacing=[1, 1],
-        RTImageSID=1500,
-        ExposureSequence=[item(ReferencedFrameNumber=1, MetersetExposure=60, GantryAngle=90)],
-        **plane,
-    )
-    matrix = item(
-        FrameOfReferenceTransformationMatrixType="RIGID", FrameOfReferenceTransformationMatrix=list(np.eye(4).flat)
-    )
-    frame = item(FrameOfReferenceUID="1.2.3", MatrixRegistrationSequence=[item(MatrixSequence=[matrix])])
-    registration = course.new_object(uid.SpatialRegistrationStorage, "REG", day(1), RegistrationSequence=[frame])
-    packed = course.ct()[0]
-    packed.update(plane)
-    packed.compress(uid.RLELossless)
-    for dataset in (course.plan, course.structures, course.record(1, day(1)), dose, ct, image, registration, packed):
-        file = io.BytesIO()
-        dataset.save_as(file, enforce_file_format=True)
-        yield file.getvalue()
-
-
 def table():
     yield b"depth_mm,10x10\n0,50.5\n10,100\n"
-    for encoding in ("utf-8-sig", "utf-16"):
-        yield 'Tank\r\n\r\n"Depth (mm)";"10x10"\r\n0;50,5\r\n10;\r\n'.encode(encoding)
+    yield 'Tank\r\n\r\n"Depth (mm)";"10x10"\r\n# scan\r\n\u22121;50,5\r\n1.000;\r\n'.encode("utf-8-sig")
 
 
 def settings():
@@ -94,22 +60,55 @@ def settings():
     switched_on = re.sub(r"(?m)^( *)# (?= *(- |[a-z_0-9]+:( |$)))", r"\1", example)
     for section in re.split(r"(?m)^(?=[a-z])", re.sub(r"(?m)^ *#.*\n", "", switched_on)):
         yield section.encode()
+        # A file that is not there would end the reading.
+        yield re.sub(r"(?m)^ *(\w+_file|user):.*\n", "", section).encode()
 
 
 def model():
-    yield (ROOT / "config/synthetic-linac.yaml").read_bytes()
+    text = re.sub(r" *#.*", "", (ROOT / "config/synthetic-linac.yaml").read_text())
+    yield re.sub(r"\n+", "\n", text).encode()
+    # These are read first, and a short file is many times quicker.
+    for stated in (
+        "panel: {polarity: rising, pixel_mm: 1, centred: true, dead_pixels: [[1, 2]], ghosting: [[0, 1], [9, 1]]}",
+        "leaves: {gap_mm: 1}\ncouch_mm: [[0, 1]]\npanel: {sensitivity: map.nrrd}",
+        "scanners:\n  - {name: A, density: &d [[-1000, 0], [0, 1], [900, 2]]}\n  - {name: B, density: *d}",
+    ):
+        yield f"epidwatch_beam_model: 1\n{stated}\n".encode()
 
 
-@pytest.mark.parametrize("seeds", [nrrd, metaimage, rle, dicom, table, settings, model])
+def words_in(*patterns):
+    """A dictionary for libFuzzer: the short string literals of the parser's own source."""
+    source = "".join(file.read_text() for pattern in patterns for file in ROOT.glob(pattern))
+    return "\n".join(sorted(set(re.findall(r'"[\w -]{2,30}"', source, re.ASCII))))
+
+
+TARGETS = {
+    nrrd: ["volume/nrrd.cc", "volume/image_header.cc"],
+    metaimage: ["volume/metaimage.cc", "volume/image_header.cc"],
+    rle: [],
+    encodings: ["dicom/*.cc"],
+    attributes: ["dicom/*.cc"],
+    table: [],
+    settings: ["config/*.cc"],
+    model: ["config/beam_model_file.cc"],
+}
+
+
+@pytest.mark.parametrize("seeds", TARGETS)
 def test_a_parser_reads_or_refuses(seeds):
     corpus = PROGRAM.parent / "corpus" / seeds.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds()):
         (corpus / f"seed-{number}").write_bytes(seed)
-    limits = [f"-max_total_time={SECONDS}", "-timeout=25", "-rss_limit_mb=4096", "-max_len=8192"]
+    (words := corpus.with_suffix(".dict")).write_text('"1e308"\n"2147483647"\n' + words_in(*TARGETS[seeds]))
+    options = [f"-max_total_time={SECONDS}", "-timeout=25", "-rss_limit_mb=4096", "-max_len=4096", f"-dict={words}"]
     done = subprocess.run(
-        [PROGRAM, corpus, *limits, f"-artifact_prefix={corpus}-"],
-        env={**os.environ, "FUZZ_TARGET": seeds.__name__},
+        [PROGRAM, corpus, *options, f"-artifact_prefix={corpus}-"],
+        env={
+            **os.environ,
+            "FUZZ_TARGET": seeds.__name__,
+            "ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=16",
+        },
         capture_output=True,
         errors="replace",
         timeout=SECONDS + 600,

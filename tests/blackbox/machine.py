@@ -57,7 +57,7 @@ class Machine:
 
     def switch_on(self):
         self._qemu = subprocess.Popen(
-            ["timeout", "--foreground", "1800", *self._command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+            ["timeout", "--foreground", "1800", *self._command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
         )
         self._read_until("# ")
         self._qemu.stdin.write(b"stty -echo; PS1= PS2= exec dash\n")

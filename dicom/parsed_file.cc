@@ -85,7 +85,7 @@ class JpegWarnings : public dcmtk::log4cplus::Appender {
 
  protected:
   void append(const dcmtk::log4cplus::spi::InternalLoggingEvent& event) override {
-    const std::string_view text = event.getMessage().c_str();
+    const std::string_view text(event.getMessage().data(), event.getMessage().size());
     if (text.starts_with("Corrupt JPEG data") && text.find("extraneous") == std::string_view::npos) jpeg_damage = text;
   }
 };

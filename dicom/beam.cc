@@ -179,6 +179,11 @@ void read_control_points(const Item& item, Beam& beam) {
   if (std::ranges::any_of(beam.collimators, lacks_boundaries)) {
     beam.unstated.push_back(tag_name(DCM_LeafPositionBoundaries));
   }
+  // Some systems give a fixed beam a direction all the same, which would make a full circle of it.
+  if (item.code(DCM_BeamType) != "DYNAMIC" && points.size() == 2 &&
+      beam.control_points.front().gantry_deg == point.gantry_deg) {
+    beam.control_points.front().gantry_direction = 0;
+  }
   read_weights(item, points, beam);
   note_unusual_geometry(points, beam);
 }

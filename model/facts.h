@@ -24,6 +24,7 @@ struct BeamFacts {
   double gantry_deg = 0, collimator_deg = 0;  ///< At the start.
   double arc_deg = 0;                         ///< How far the gantry turns. Positive is clockwise.
   std::string radiation = "PHOTON";
+  double couch_deg = 0;
 };
 
 struct PlanFacts {

@@ -24,6 +24,14 @@ struct ControlPoint {
   std::vector<std::vector<double>> positions_mm;
 };
 
+/// A couch that is this near its planned angle was turned to put the patient where the plan has them.
+inline constexpr double couch_correction_deg = 3.5;
+
+/// The shorter way from one angle to another: -180 to 180, positive towards higher angles.
+double turn_deg(double from_deg, double to_deg);
+/// The way that the gantry takes between neighbouring control points. Positive is clockwise.
+double gantry_turn_deg(const ControlPoint& from, const ControlPoint& to);
+
 struct Beam {
   int number = 0;
   std::string name, machine;

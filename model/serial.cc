@@ -83,7 +83,7 @@ EPIDWATCH_KEYS(FractionGroup, number, fractions, beams)
 EPIDWATCH_KEYS(RelatedPlan, uid, relationship)
 EPIDWATCH_KEYS(PlanOutline, label, intent, approval, sites, structure_set_uid, related, groups)
 EPIDWATCH_KEYS(BeamFacts, number, name, machine, energy_mv, fluence_mode, isocentre_mm, gantry_deg, collimator_deg,
-               arc_deg, radiation)
+               arc_deg, radiation, couch_deg)
 EPIDWATCH_KEYS(PlanFacts, outline, beams, setup_beams, motion_digest)
 EPIDWATCH_KEYS(DoseScope, summation_type, dose_type, plan_uids, record_uids, fraction_groups, beams)
 EPIDWATCH_KEYS(DoseFacts, scope, values_digest, all_zero, single_plane)

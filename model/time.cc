@@ -2,6 +2,9 @@
 
 #include <fmt/chrono.h>
 
+#include "volume/error.h"
+#include "volume/number_text.h"
+
 namespace epidwatch {
 namespace {
 
@@ -25,11 +28,11 @@ std::string local_text(Time time) { return fmt::format("{:%Y-%m-%d %H:%M:%S}", l
 
 std::string local_date(Time time) { return fmt::format("{:%Y-%m-%d}", local_parts(time)); }
 
-std::optional<Time> parse_local_date(const std::string& text) {
+Time parse_local_date(const std::string& name, const std::string& text) {
   std::tm parts{};
-  if (!strptime(text.c_str(), "%Y-%m-%d", &parts)) return {};
-  const Time time = time_of(parts);
-  return local_date(time) == text ? std::optional(time) : std::nullopt;
+  if (!strptime(text.c_str(), "%Y-%m-%d", &parts) || local_date(time_of(parts)) != text)
+    refuse("'{}' is {}; write a date as 2026-03-09", name, excerpt(text));
+  return time_of(parts);
 }
 
 Time local_time_on(Time time, int days_later, std::chrono::minutes time_of_day) {

@@ -15,8 +15,8 @@ std::string local_text(Time time);
 
 /// "2026-03-09".
 std::string local_date(Time time);
-/// The start of a day written as local_date does.
-std::optional<Time> parse_local_date(const std::string& text);
+/// The start of a day written as local_date does. Throws InputError, which calls the text `name`.
+Time parse_local_date(const std::string& name, const std::string& text);
 
 /// When the clock on the wall reads `time_of_day`, `days_later` than the day of `time`. Days need not have 24 hours.
 Time local_time_on(Time time, int days_later, std::chrono::minutes time_of_day = {});

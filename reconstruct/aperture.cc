@@ -10,12 +10,6 @@ namespace {
 
 constexpr double widest_mm = 250;  // Beyond the primary collimator of any machine.
 
-double gantry_turn_deg(const ControlPoint& from, const ControlPoint& to) {
-  const double turn = turn_deg(from.gantry_deg, to.gantry_deg);
-  if (std::abs(turn) < 1e-6) return 0;
-  return turn * from.gantry_direction < 0 ? turn + 360 * from.gantry_direction : turn;
-}
-
 /// The edges of the leaf pairs of all layers, ascending.
 std::vector<double> track_edges_mm(const Beam& beam) {
   std::vector<double> edges;

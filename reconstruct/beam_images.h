@@ -11,9 +11,6 @@
 
 namespace epidwatch {
 
-/// A couch that is this near its planned angle was turned to put the patient where the plan has them.
-inline constexpr double couch_correction_deg = 3.5;
-
 /// Throws InputError for a beam that the method does not model, or that the model is not of.
 void check_modelled(const Beam& beam, const BeamModel& model);
 

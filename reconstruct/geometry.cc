@@ -28,8 +28,6 @@ std::array<double, 2> cos_sin(double angle_deg) {
   return {std::cos(angle), std::sin(angle)};
 }
 
-double turn_deg(double from_deg, double to_deg) { return std::remainder(to_deg - from_deg, 360); }
-
 BeamGeometry beam_geometry(std::string_view patient_position, Vec3 isocentre_mm, double gantry_deg, double couch_deg,
                            double sad_mm) {
   const auto [gantry_cos, gantry_sin] = cos_sin(gantry_deg);

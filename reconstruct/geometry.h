@@ -8,8 +8,6 @@
 namespace epidwatch {
 
 std::array<double, 2> cos_sin(double angle_deg);
-/// The shorter way from one angle to another: -180 to 180, positive towards higher angles.
-double turn_deg(double from_deg, double to_deg);
 
 /// Where a beam is. Its coordinates are the gantry's X and Y and the distance z from the source along the axis.
 struct BeamGeometry {

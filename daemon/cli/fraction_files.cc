@@ -193,13 +193,11 @@ int FractionFiles::beam_of(const PortalImage& image, const FractionGroup& group)
   }
   if (image.scope.beam) return *image.scope.beam;
   std::vector<int> fitting;
-  const std::optional<double> couch_deg = image.scope.frames.front().couch_deg;
   for (const BeamFacts& beam : beam_facts_) {
-    const std::vector<ControlPoint>& points =
-        std::ranges::find(plan_.beams, beam.number, &Beam::number)->control_points;
-    if (std::ranges::count(group.beams, beam.number, &PlannedBeam::number) == 0 || points.empty()) continue;
-    const bool couch_fits = !couch_deg || std::abs(turn_deg(*couch_deg, points[0].couch_deg)) <= couch_correction_deg;
-    if (couch_fits && angles_fit(image.scope, beam)) fitting.push_back(beam.number);
+    if (std::ranges::count(group.beams, beam.number, &PlannedBeam::number) > 0 && angles_fit(image.scope, beam) &&
+        couch_fits(image.scope, beam)) {
+      fitting.push_back(beam.number);
+    }
   }
   if (fitting.size() != 1)
     refuse("it has no ReferencedBeamNumber, and its angles fit {} beams of the plan", fitting.size());

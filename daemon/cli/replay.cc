@@ -19,16 +19,9 @@ struct ReplayOptions {
   bool json = false;
 };
 
-std::optional<Time> date_of(const char* flag, const std::optional<std::string>& text, int days_later) {
-  if (!text) return {};
-  const std::optional<Time> date = parse_local_date(*text);
-  if (!date) refuse("{} is '{}'; write a date as 2026-03-09", flag, *text);
-  return local_time_on(*date, days_later);
-}
-
 int run_replay(ReplayOptions options) {
-  options.filter.from = date_of("--from", options.from, 0);
-  options.filter.until = date_of("--to", options.to, 1);
+  if (options.from) options.filter.from = parse_local_date("--from", *options.from);
+  if (options.to) options.filter.until = local_time_on(parse_local_date("--to", *options.to), 1);
   VerdictCounts stored_counts{}, proposed_counts{};
   auto changes = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{{"patient", "plan", "fraction", "treated", "stored", "proposed", "why"}};

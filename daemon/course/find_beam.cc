@@ -53,6 +53,12 @@ bool angles_fit(const ImageScope& image, const BeamFacts& beam) {
   });
 }
 
+bool couch_fits(const ImageScope& image, const BeamFacts& beam) {
+  return std::ranges::all_of(image.frames, [&](const Exposure& frame) {
+    return !frame.couch_deg || std::abs(turn_deg(*frame.couch_deg, beam.couch_deg)) <= couch_correction_deg;
+  });
+}
+
 std::optional<double> early_end_deg(const std::vector<Exposure>& frames, const BeamFacts& arc) {
   constexpr int fewest_steps = 5;  // The integrated images of an arc in several parts make fewer, or wider ones.
   std::map<double, double> by_turn_left;
@@ -83,6 +89,8 @@ std::vector<BeamOfPlan> possible_beams(const StoredObject& image, Time time, con
   const auto prefer = [&](const auto& is_better) {
     if (beams.size() > 1 && std::ranges::any_of(beams, is_better)) std::erase_if(beams, std::not_fn(is_better));
   };
+  // The couch only breaks a tie: an image at a wrong couch angle is to be judged, and not to wait for a person.
+  prefer([&](const BeamOfPlan& beam) { return couch_fits(*image.facts.image, *beam.plan->beam(beam.beam)); });
   prefer([&](const BeamOfPlan& beam) {
     return std::ranges::any_of(placed, [&](const Piece& piece) {
       return piece.plan == beam.plan && !piece.object->facts.image && abs(piece.time - time) <= fraction_span;

@@ -34,11 +34,8 @@ std::string volume_digest(const Volume& volume) {
 
 double arc_deg(const Beam& beam) {
   double turned_deg = 0;
-  for (std::size_t i = 1; i < beam.control_points.size(); ++i) {
-    const ControlPoint &from = beam.control_points[i - 1], &to = beam.control_points[i];
-    const double step_deg = std::remainder(to.gantry_deg - from.gantry_deg, 360);
-    turned_deg += step_deg * from.gantry_direction < -1e-6 ? step_deg + 360 * from.gantry_direction : step_deg;
-  }
+  for (std::size_t i = 1; i < beam.control_points.size(); ++i)
+    turned_deg += gantry_turn_deg(beam.control_points[i - 1], beam.control_points[i]);
   return turned_deg;
 }
 
@@ -75,7 +72,7 @@ std::string describe(const Plan& plan, Facts& facts) {
     const ControlPoint start = beam->control_points.empty() ? ControlPoint{} : beam->control_points.front();
     about_plan.beams.push_back({beam->number, beam->name, beam->machine, beam->energy_mv, beam->fluence_mode,
                                 beam->isocentre_mm, start.gantry_deg, start.collimator_deg, arc_deg(*beam),
-                                beam->radiation});
+                                beam->radiation, start.couch_deg});
     add_motion(motion, *beam);
     setting += fmt::format("{} {};", beam->patient_position, fmt::join(beam->accessories, ","));
   }

@@ -1,8 +1,10 @@
 """Rules that rest on how the workers read real files. tests/course has the rules themselves."""
 
+import contextlib
 import copy
 import os
 import signal
+import sqlite3
 from pathlib import Path
 
 from harness import wait_for
@@ -101,3 +103,14 @@ def test_the_death_of_its_workers_does_not_stop_the_daemon(serve, tmp_path):
         os.kill(worker, signal.SIGKILL)
     daemon.store(save(tmp_path, [course.delivered(2, 1.1)]))
     daemon.wait_for_verdicts("pass", "fail")
+
+
+def test_equal_gantry_angles_are_a_full_circle_only_in_a_dynamic_beam(serve, tmp_path):
+    course, daemon = Course(), serve()
+    for beam in course.plan.BeamSequence[:2]:
+        beam.ControlPointSequence[0].GantryRotationDirection = "CC"
+    course.plan.BeamSequence[0].BeamType = "DYNAMIC"
+    daemon.store(save(tmp_path, [course.plan]))
+    with contextlib.closing(sqlite3.connect(daemon.data / "epidwatch.db")) as index:
+        arcs = "SELECT value ->> 'arc_deg' FROM objects, json_each(facts, '$.plan.beams')"
+        assert wait_for(lambda: index.execute(arcs).fetchall(), "the plan to be read") == [(-360,), (0,), (0,), (0,)]

@@ -45,6 +45,17 @@ TEST(Images, MakeFractions) {
   });
 }
 
+TEST(Images, ThatNameNoBeamAreToldApartByTheCouch) {
+  Stored given = planning();
+  given[0].facts.plan->beams[1] = {2, "", "LINAC", 6, "", Vec3{}, 0, 0, 0, "PHOTON", 270};
+  for (const double couch_deg : {358.0, 271.0}) {
+    ImageScope& scope = *given.emplace_back(image(1, day(1))).facts.image;
+    scope.beam.reset();
+    scope.frames[0].couch_deg = couch_deg;
+  }
+  expect_in_any_order({{"two couch angles", given, "1 pass"}});
+}
+
 TEST(Images, ShowThatAnArcLacksItsEndWithoutStatingMu) {
   Stored first_beam = planning() + Stored{image(1, day(1))};
   first_beam[0].facts.plan->beams[1] = {2, "", "LINAC", 6, "", Vec3{}, 210, 0, -100};

@@ -27,7 +27,7 @@ TEST(Drift, IsASustainedMoveAwayFromZero) {
 }
 
 TEST(Drift, OnePatientDoesNotMoveTheDay) {
-  const Time noon = parse_local_date("2026-03-09").value() + 12h;
+  const Time noon = parse_local_date("day", "2026-03-09") + 12h;
   const auto days =
       machine_days({{noon, "A", 0.2}, {noon, "B", 9}, {noon, "B", 9}, {noon, "C", -0.1}, {noon + 24h, "A", 1}});
   ASSERT_EQ(days.size(), 2);
@@ -35,7 +35,7 @@ TEST(Drift, OnePatientDoesNotMoveTheDay) {
 }
 
 TEST(Silence, CountsOnlyWorkingTime) {
-  const Time friday = parse_local_date("2026-03-06").value();
+  const Time friday = parse_local_date("day", "2026-03-06");
   EXPECT_EQ(working_time(local_time_on(friday, 0, 17h), local_time_on(friday, 3, 9h)), 2h);
 }
 

@@ -16,10 +16,7 @@ namespace {
 std::string_view template_named(const std::string& name) { return web_files.at(name + ".html"); }
 
 std::optional<Time> date_in(const Fields& fields, const std::string& name) {
-  if (fields[name].empty()) return {};
-  const std::optional<Time> date = parse_local_date(fields[name]);
-  if (!date) refuse("'{}' is {}; write a date as 2026-03-09", name, excerpt(fields[name]));
-  return date;
+  return fields[name].empty() ? std::nullopt : std::optional(parse_local_date(name, fields[name]));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "model/digest.h"
 #include "model/log.h"
 #include "model/text.h"
+#include "storage/clock.h"
 #include "storage/holds.h"
 #include "storage/objects.h"
 #include "storage/outbox.h"
@@ -19,7 +20,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto settle = 2000ms, reading_burst = 200ms;
+constexpr auto settle = 2000ms, reading_burst = 200ms, reviewing_burst = 20ms;
+/// A smaller step of the clock delays nothing that matters.
+constexpr auto clock_step = 10s;
 constexpr auto between_fault_alerts = 1h, case_retry = 1h;
 /// A job's last attempt runs on the CPU.
 constexpr int attempts_allowed = 3, objects_at_once = 256;
@@ -111,10 +114,31 @@ bool IndexStage::read_objects() {
   });
 }
 
+void IndexStage::follow_clock() {
+  const Time time = now();
+  if (time + clock_step < latest_time_ ||
+      database_.look([&](Transaction& transaction) { return has_arrivals_after(transaction, now() + clock_step); })) {
+    log_warning("the clock has been set back, so all that was waiting is looked at again");
+    database_.change([&](Transaction& transaction) { pull_back_times(transaction, time); });
+  }
+  latest_time_ = time;
+}
+
 std::optional<Time> IndexStage::review() {
-  if (const auto item = database_.look(first_on_agenda); item && item->due <= now()) {
+  follow_clock();
+  const auto is_due = [](const std::optional<AgendaItem>& item) { return item && item->due <= now(); };
+  if (auto item = database_.look(first_on_agenda); is_due(item)) {
     try {
-      database_.change([&](Transaction& transaction) { review_case(transaction, item->object, rules_, now()); });
+      // Small cases share a transaction, since its sync would take most of their time.
+      const auto enough = std::chrono::steady_clock::now() + reviewing_burst;
+      database_.change([&](Transaction& transaction) {
+        std::optional<AgendaItem> next = item;
+        do {
+          item = next;
+          review_case(transaction, item->object, rules_, now());
+          next = first_on_agenda(transaction);
+        } while (is_due(next) && std::chrono::steady_clock::now() < enough);
+      });
     } catch (const std::exception& fault) {
       if (is_storage_fault(fault)) throw;
       // A defect that one case brings out must not stop the others, or go unseen.
@@ -128,7 +152,8 @@ std::optional<Time> IndexStage::review() {
       });
     }
   }
-  if (const auto due = database_.look(next_hold_alert); due && *due <= now()) {
+  const std::optional<Time> hold_alert = database_.look(next_hold_alert);
+  if (hold_alert && *hold_alert <= now()) {
     database_.change([](Transaction& transaction) {
       const std::vector<HeldObject> batch = take_due_holds(transaction, now());
       if (batch.empty()) return;
@@ -138,7 +163,7 @@ std::optional<Time> IndexStage::review() {
     });
   }
   const auto item = database_.look(first_on_agenda);
-  return earlier(item ? std::optional(item->due) : std::nullopt, database_.look(next_hold_alert));
+  return earlier(item ? std::optional(item->due) : std::nullopt, hold_alert);
 }
 
 ComputeStage::ComputeStage(Database& database, const Rules& rules, const Config& config,

@@ -29,14 +29,17 @@ class IndexStage {
 
   /// Reads objects for a fraction of a second. Returns whether it left some unread.
   bool read_objects();
-  /// Reviews a case that is due, and raises the alerts on held data that are.
+  /// Reviews cases that are due for a moment, and raises the alerts on held data that are.
   std::optional<Time> review();
 
  private:
+  void follow_clock();
+
   Database& database_;
   const Rules& rules_;
   WorkerSettings limits_;
   WorkerProcess worker_;
+  Time latest_time_;
 };
 
 /// Has comparisons run.

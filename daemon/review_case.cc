@@ -149,11 +149,12 @@ class CaseReview {
   }
 
   std::vector<Job> jobs;
-  std::optional<Time> next_turn;
+  /// When each fraction is to be looked at again, under a member of its own: what else led to it may come to rest.
+  std::vector<AgendaItem> turns;
 
  private:
-  void come_back(std::optional<Time> at) {
-    if (at && (!next_turn || *at < *next_turn)) next_turn = at;
+  void come_back(const Fraction& fraction, std::optional<Time> at) {
+    if (at) turns.push_back({fraction.members.front(), *at});
   }
 
   /// Nothing if the stored result still holds, or if it is too early to say.
@@ -171,13 +172,13 @@ class CaseReview {
     if (whole_pending || (pending && known)) return {};
 
     Judgement judgement = judge(fraction, outcomes, now_, rules_.wait);
-    come_back(judgement.expires);
+    come_back(fraction, judgement.expires);
     const Result& result = judgement.result;
     if ((pending && result.verdict != Verdict::waiting) || (known && known->digest == result_digest(result))) return {};
     // While files are still pouring in, the next may remove the obstacle, and each would make a version of its own.
     const bool repeats = known && known->verdict == result.verdict && result.job.empty();
     if (now_ < quiet_from_ && (result.verdict == Verdict::unverifiable || repeats)) {
-      come_back(quiet_from_);
+      come_back(fraction, quiet_from_);
       return {};
     }
     return std::move(judgement.result);
@@ -228,7 +229,7 @@ void review_case(Transaction& transaction, ObjectId object, const Rules& rules, 
   replace_jobs(transaction, ids, review.jobs);
   set_rests(transaction, in_play, rests_of(objects, matching));
   clear_agenda(transaction, ids);
-  if (review.next_turn) add_to_agenda(transaction, object, *review.next_turn);
+  for (const AgendaItem& turn : review.turns) add_to_agenda(transaction, turn.object, turn.due);
 }
 
 }  // namespace epidwatch

@@ -165,7 +165,7 @@ ParsedFile::ParsedFile(const std::filesystem::path& path) {
     damage_ = describe_damage(*file_, stream, outcome);
   } catch (const std::bad_alloc&) {
     file_.reset();
-    refuse("parsing it needs more memory than is available");
+    throw UnavailableError("parsing it needs more memory than is available");
   }
   file_->transferEnd();
 }

@@ -12,7 +12,8 @@ struct Identity {
   std::string sop_uid, series_uid, study_uid;
   std::string patient_id, patient_name;
   std::string frame_uid;  ///< The frame of reference.
-  /// Times without a UTC offset are in this machine's zone. A date without a time is midnight.
+  /// Times without a UTC offset are in this machine's zone. A date without a time takes one that the file gives for
+  /// that day, and else midnight.
   std::optional<Time> content_time, acquisition_time, series_time, creation_time;
 };
 

@@ -42,7 +42,8 @@ struct Beam {
   std::string patient_position;  ///< HFS, FFP, ... Empty where absent.
   std::optional<double> sad_mm;
   std::optional<Vec3> isocentre_mm;
-  std::vector<std::string> accessories;  ///< "wedge", "block", "compensator", "bolus", "applicator".
+  /// What no beam model covers: a "wedge", "block" or "bolus", a "moving isocentre", and the like.
+  std::vector<std::string> accessories;
   std::vector<Collimator> collimators;
   std::vector<ControlPoint> control_points;
   /// Angles, weights and apertures that the file leaves out, by attribute name. They read as 0 or empty, so a beam

@@ -158,7 +158,8 @@ PlainFiles::~PlainFiles() {
 }
 
 void PlainFiles::resolve(std::string& file) {
-  if (!file.starts_with("objects/") || fs::exists(file)) return;
+  if (!file.starts_with("objects/")) return;
+  if (fs::exists(file)) return plain_.push_back(file);
   const std::string compressed = compressed_name(file);
   if (!fs::exists(compressed)) {
     refuse(
@@ -178,6 +179,13 @@ void PlainFiles::resolve(std::string& file) {
   });
   copy.close();
   if (!copy) checked(-1, "expanding a stored file");
+}
+
+void PlainFiles::expect_undamaged() const {
+  for (const std::string& file : plain_) {
+    if (const std::string damage = damage_of(file); !damage.empty())
+      refuse("the stored file {}: {}; send it again, or copy it from a backup", file, damage);
+  }
 }
 
 void PlainFiles::resolve(std::vector<std::string>& files) {

@@ -58,10 +58,13 @@ class PlainFiles {
   /// Throws InputError if the object is gone or damaged.
   void resolve(std::string& file);
   void resolve(std::vector<std::string>& files);
+  /// Throws InputError if an object that was resolved is damaged. A repair could then give another outcome.
+  void expect_undamaged() const;
 
  private:
   Descriptor in_use_;
   std::map<std::string, std::string> copies_;
+  std::vector<std::string> plain_;
 };
 
 }  // namespace epidwatch

@@ -95,10 +95,10 @@ void link(Transaction& transaction, const StoredObject& object) {
   add_to_agenda(transaction, object.id, now());
 }
 
-void forget_reading(Transaction& transaction, ObjectId id) {
+void forget_reading(Transaction& transaction, ObjectId id, int attempts) {
   for (const char* table : {"links", "holds", "agenda"})
     execute(transaction, fmt::format("DELETE FROM {} WHERE object = ?", table), id);
-  execute(transaction, "UPDATE objects SET facts = NULL, attempts = 0, dismissal = '' WHERE id = ?", id);
+  execute(transaction, "UPDATE objects SET facts = NULL, attempts = ?, dismissal = '' WHERE id = ?", attempts, id);
 }
 
 }  // namespace
@@ -120,11 +120,19 @@ ObjectId add_object(Transaction& transaction, const std::string& file, const Sou
   if (was_stowed) execute(transaction, "UPDATE objects SET received = ? WHERE file = ? AND form = 2", received, file);
   if (was_stowed) set_form(transaction, file, FileForm::plain);
   hasten_revisits_that_need(transaction, file);
-  if (was_set_aside) forget_reading(transaction, known);
+  if (was_set_aside) forget_reading(transaction, known, 0);
   if (known != 0) return known;
   execute(transaction, "INSERT INTO objects (file, source, origin, received) VALUES (?, ?, ?, ?)", file, source_text,
           origin, received);
   return transaction.connection().sqlite.getLastInsertRowid();
+}
+
+void read_again_what_was_set_aside(Transaction& transaction) {
+  for (const ObjectId id : query_numbers(transaction, R"(
+      SELECT id FROM holds CROSS JOIN objects ON id = object WHERE kind = 'refused' AND attempts >= ?)",
+                                         reading_attempts)) {
+    forget_reading(transaction, id, reading_attempts - 1);
+  }
 }
 
 std::vector<UnreadObject> unread_objects(Transaction& transaction, int most) {

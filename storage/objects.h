@@ -16,6 +16,9 @@ inline constexpr int reading_attempts = 3;
 ObjectId add_object(Transaction& transaction, const std::string& file, const Source& source, const std::string& origin,
                     Time received);
 
+/// Gives one more attempt to each that nobody has dismissed, since its fault may have been the machine's.
+void read_again_what_was_set_aside(Transaction& transaction);
+
 struct UnreadObject {
   ObjectId id = 0;
   std::string file;

@@ -14,6 +14,12 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The input cannot be had just now: a file does not open, or memory is short. Trying again may help.
+class UnavailableError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// A CUDA call failed. The process should not use the GPU again.
 class DeviceError : public std::runtime_error {
  public:
@@ -30,6 +36,8 @@ template <class Work>
 auto about(const std::string& subject, Work&& work) {
   try {
     return work();
+  } catch (const UnavailableError& error) {
+    throw UnavailableError(fmt::format("{}: {}", subject, error.what()));
   } catch (const InputError& error) {
     refuse("{}: {}", subject, error.what());
   }

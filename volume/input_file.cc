@@ -10,18 +10,25 @@
 #include "volume/error.h"
 
 namespace epidwatch {
+namespace {
+
+[[noreturn]] void fail_to_open(std::error_code error) {
+  throw UnavailableError("cannot be opened: " + error.message());
+}
+
+}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path) {
   std::error_code error;
   const auto status = std::filesystem::status(path, error);
-  if (error) refuse("cannot be opened: {}", error.message());
+  if (error) fail_to_open(error);
   if (std::filesystem::is_directory(status)) refuse("is a folder, not a file");
   if (!std::filesystem::is_regular_file(status)) refuse("is a pipe or a device; save it as a file first");
   size_ = std::filesystem::file_size(path, error);
-  if (error) refuse("cannot be opened: {}", error.message());
+  if (error) fail_to_open(error);
   if (size_ > max_file_bytes) refuse("the file has {} bytes; the limit is {} GiB", size_, max_file_bytes >> 30);
   descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) refuse("cannot be opened: {}", std::generic_category().message(errno));
+  if (descriptor_ < 0) fail_to_open({errno, std::generic_category()});
 }
 
 InputFile::~InputFile() { close(descriptor_); }
@@ -48,7 +55,8 @@ std::vector<float> room_for_values(std::size_t count) {
   try {
     values.reserve(count);
   } catch (const std::bad_alloc&) {
-    refuse("its {} values need {} MiB, which is more memory than is available", count, count * sizeof(float) >> 20);
+    throw UnavailableError(fmt::format("its {} values need {} MiB, which is more memory than is available", count,
+                                       count * sizeof(float) >> 20));
   }
   // Filling fresh memory costs mostly page faults, and huge pages have fewer.
   constexpr std::size_t huge_page = 2 << 20;

@@ -47,7 +47,9 @@ std::string answer(Message request, Device device, bool keep_views, Comparer& co
   PlainFiles files;
   if (request.kind == MessageKind::describe) {
     files.resolve(request.text);
-    return to_json_text(describe_file(request.text));
+    const Facts facts = describe_file(request.text);
+    if (!facts.refusal.empty()) files.expect_undamaged();
+    return to_json_text(facts);
   }
   if (request.kind == MessageKind::errand) {
     auto errand = from_json_text<Errand>(request.text);
@@ -61,6 +63,7 @@ std::string answer(Message request, Device device, bool keep_views, Comparer& co
   const Outcome outcome =
       comparer.compare(comparison, request.kind == MessageKind::compare_on_cpu ? Device::cpu : device,
                        keep_views && comparison.imaging ? &view : nullptr);
+  if (!outcome.failure.empty()) files.expect_undamaged();
   if (!view.layers.empty()) write_view(kept_view_file(key), view);
   return to_json_text(outcome);
 }

@@ -85,6 +85,8 @@ Outcome Comparer::compare(const Comparison& comparison, Device device, View* vie
       add_sum_obstacle("delivered", left_out_cc, outcome);
     }
     add_sum_obstacle("planned", courses_.front().left_out_cc, outcome);
+  } catch (const UnavailableError&) {
+    throw;
   } catch (const InputError& error) {
     outcome = {.failure = error.what()};
   }

@@ -152,6 +152,8 @@ Facts describe_file(const std::filesystem::path& file) {
     return {.refusal = error.what(), .not_dicom = true};
   } catch (const OtherModalityError& error) {
     return {.identity = read_identity(file), .refusal = error.what(), .other_modality = true};
+  } catch (const UnavailableError&) {
+    throw;
   } catch (const InputError& error) {
     return {.identity = read_identity(file), .refusal = error.what()};
   }

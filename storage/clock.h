@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/time.h"
+#include "storage/database.h"
+
+// A clock that is set back leaves stamps in the future, and whatever waits for them would wait that much longer.
+
+namespace epidwatch {
+
+bool has_arrivals_after(Transaction& transaction, Time time);
+
+/// Takes what is stamped later than `now` to have happened now, and has all that is waiting looked at again.
+void pull_back_times(Transaction& transaction, Time now);
+
+}  // namespace epidwatch

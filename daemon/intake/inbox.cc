@@ -8,6 +8,8 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <fstream>
+#include <nlohmann/json.hpp>
 #include <thread>
 #include <vector>
 
@@ -26,6 +28,7 @@ using namespace std::chrono_literals;
 constexpr auto longest_pause = 1000ms, shortest_pause = 50ms;
 /// How long a copy may stall and still go on. A file that cannot be read, or has a temporary name, gets this long.
 constexpr auto patience = 10min;
+constexpr const char* taken_too_early = "it was taken from the inbox while it was still being written";
 
 bool is_litter(const std::string& name) {
   return name.starts_with('.') || matches("thumbs.db", name) || matches("desktop.ini", name);
@@ -46,6 +49,23 @@ bool is_open_for_writing(const Descriptor& file) {
   }
   fcntl(file.get(), F_SETLEASE, F_UNLCK);
   return false;
+}
+
+/// Whether `part` is what a copy of `whole` can look like on its way. Some copies set the size first, and fill it in
+/// any order, so a zero stands for any byte.
+bool is_beginning_of(const fs::path& part, const fs::path& whole) {
+  std::ifstream early(part, std::ios::binary), late(whole, std::ios::binary);
+  if (!early || !late) return false;
+  using Bytes = std::istreambuf_iterator<char>;
+  const auto fits = [](char before, char after) { return before == 0 || before == after; };
+  const Bytes rest = std::mismatch(Bytes(early), Bytes(), Bytes(late), Bytes(), fits).first;
+  return std::all_of(rest, Bytes(), [](char byte) { return byte == 0; });
+}
+
+/// A file's name can be any bytes. Those that are not UTF-8 become U+FFFD.
+std::string name_as_text(const fs::path& file) {
+  using nlohmann::json;
+  return json::parse(json(file.string()).dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
 }  // namespace
@@ -129,18 +149,10 @@ void Inbox::scan(const fs::path& folder, const std::function<bool()>& keep_going
 
 void Inbox::visit(const fs::path& file, const Stamp& stamp) {
   Sighting& sighting = seen_[file] = seen_before_[file];
-  const auto stored = [&] {
-    return intake_.database.look([&](Transaction& transaction) { return load_object(transaction, sighting.object); });
-  };
   if (sighting.stamp != stamp) {
-    if (const auto earlier = sighting.object != 0 && sighting.stamp[0] == stamp[0] ? stored() : std::nullopt;
-        earlier && !earlier->facts.refusal.empty()) {
-      intake_.database.change([&](Transaction& transaction) {
-        dismiss_object(transaction, sighting.object, "it was taken from the inbox while it was still being written");
-      });
-      intake_.on_arrival();
-    }
-    sighting = {stamp, Clock::now()};
+    if (sighting.object != 0) sighting.earlier.push_back(sighting.object);
+    if (sighting.stamp[0] != stamp[0]) sighting.earlier.clear();
+    sighting = {stamp, Clock::now(), 0, std::move(sighting.earlier)};
   }
   const auto age = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - sighting.since);
   if (sighting.object == 0) {
@@ -151,7 +163,8 @@ void Inbox::visit(const fs::path& file, const Stamp& stamp) {
     if (age < settle || sighting.object != 0) pause_ = std::min(pause_, settle - age);
     return;
   }
-  const auto object = stored();
+  const auto object = stored(sighting.object);
+  if (object) dismiss_beginnings(sighting, *object);
   if (!object) {
     pause_ = std::min(pause_, 200ms);
   } else if (object->facts.refusal.empty() || object->facts.other_modality || age > patience) {
@@ -180,7 +193,34 @@ void Inbox::store(const fs::path& file, Sighting& sighting) {
   }
   if (!unchanged()) return;
   const fs::path relative = file.lexically_relative(folder_);
-  sighting.object = intake_.accept(copy, source_of_folder(reception_->config, relative.parent_path()), relative);
+  sighting.object =
+      intake_.accept(copy, source_of_folder(reception_->config, relative.parent_path()), name_as_text(relative));
+  // Unfinished files can be alike, as empty ones are. That another was finished says nothing of this one.
+  if (const auto known = stored(sighting.object); known && known->dismissal == taken_too_early)
+    set_dismissal(sighting.object, "");
+}
+
+std::optional<StoredObject> Inbox::stored(ObjectId id) const {
+  return intake_.database.look([&](Transaction& transaction) { return load_object(transaction, id); });
+}
+
+void Inbox::set_dismissal(ObjectId id, const std::string& why) const {
+  intake_.database.change([&](Transaction& transaction) { dismiss_object(transaction, id, why); });
+  intake_.on_arrival();
+}
+
+void Inbox::dismiss_beginnings(Sighting& sighting, const StoredObject& whole) {
+  const fs::path& data_folder = intake_.store.folder();
+  for (const ObjectId id : sighting.earlier) {
+    const auto has_it = [&](const auto& entry) { return entry.second.object == id; };
+    const auto still_has_it = [&](const auto& entry) { return has_it(entry) && !seen_.contains(entry.first); };
+    if (std::ranges::any_of(seen_, has_it) || std::ranges::any_of(seen_before_, still_has_it)) continue;
+    if (const auto part = stored(id); part && !part->facts.refusal.empty() && part->dismissal.empty() &&
+                                      is_beginning_of(data_folder / part->file, data_folder / whole.file)) {
+      set_dismissal(id, taken_too_early);
+    }
+  }
+  sighting.earlier.clear();
 }
 
 void Inbox::report_faults() {

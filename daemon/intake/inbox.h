@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "daemon/intake/intake.h"
 
@@ -38,14 +39,18 @@ class Inbox {
   struct Sighting {
     Stamp stamp{};
     Clock::time_point since;
-    ObjectId object = 0;  ///< Once it is stored.
+    ObjectId object = 0;            ///< Once it is stored.
+    std::vector<ObjectId> earlier;  ///< What was stored of this file before it changed.
   };
 
   static Stamp stamp_of(const struct stat& status);
+  std::optional<StoredObject> stored(ObjectId id) const;
+  void set_dismissal(ObjectId id, const std::string& why) const;
   void make_own_folders() const;
   void scan(const std::filesystem::path& folder, const std::function<bool()>& keep_going);
   void visit(const std::filesystem::path& file, const Stamp& stamp);
   void store(const std::filesystem::path& file, Sighting& sighting);
+  void dismiss_beginnings(Sighting& sighting, const StoredObject& whole);
   void report_faults();
 
   const Intake& intake_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <thread>
 
 #include "model/alert.h"
 #include "model/serial.h"
@@ -21,6 +22,12 @@ namespace fs = std::filesystem;
 
 /// It holds the number of the erasure's audit entry, so that one erasure cannot declare a later one finished.
 constexpr const char* unfinished = "erasure unfinished";
+constexpr std::chrono::milliseconds reading_patience = std::chrono::minutes(1), between_looks{50};
+
+bool has_unread(Transaction& transaction, ObjectId last) {
+  return Query(transaction, "SELECT 1 FROM objects INDEXED BY objects_to_index WHERE facts IS NULL AND id <= ?", last)
+      .next();
+}
 
 std::string owner_of(const StoredObject& object, const std::vector<StoredObject>& objects) {
   if (!object.assignment) return object.facts.identity.patient_id;
@@ -171,10 +178,22 @@ PatientData find_patient_data(Transaction& transaction, const std::string& patie
   return data;
 }
 
+ObjectId wait_for_reading(Database& database, const fs::path& folder) {
+  const auto last = ObjectId(
+      database.look([](Transaction& transaction) { return query_count(transaction, "SELECT max(id) FROM objects"); }));
+  const auto deadline = std::chrono::steady_clock::now() + reading_patience;
+  while (database.look([&](Transaction& transaction) { return has_unread(transaction, last); }) &&
+         is_being_served(folder) && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(between_looks);
+  }
+  return last;
+}
+
 PatientData erase_patient(Database& database, const fs::path& folder, const std::string& patient_id, const Actor& actor,
                           const std::string& reason) {
+  const ObjectId last = wait_for_reading(database, folder);
   PatientData erased = database.change([&](Transaction& transaction) {
-    if (!unread_objects(transaction, 1).empty())
+    if (has_unread(transaction, last))
       refuse("some objects are still unread, and could be this patient's; let the daemon read them, and try again");
     PatientData data = find_patient_data(transaction, patient_id);
     remove_rows(transaction, data);

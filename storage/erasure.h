@@ -24,8 +24,11 @@ struct PatientData {
 /// One that bears no ID is this patient's if it is in one of their fractions, or if its case has no other patient.
 PatientData find_patient_data(Transaction& transaction, const std::string& patient_id);
 
+/// Gives a running daemon up to a minute to read the objects that have arrived so far. Returns the last of them.
+ObjectId wait_for_reading(Database& database, const std::filesystem::path& folder);
+
 /// Removes the patient's rows and files, and leaves an entry in the audit log. The daemon may be running. Throws
-/// InputError while some object is still unread, since that could be the patient's.
+/// InputError if an object that arrived before the call stays unread, since that could be the patient's.
 PatientData erase_patient(Database& database, const std::filesystem::path& folder, const std::string& patient_id,
                           const Actor& actor, const std::string& reason);
 

@@ -38,6 +38,7 @@ int erase(const EraseOptions& options) {
   umask(077);
   if (options.patient_id.empty() || options.reason.empty()) refuse("--patient and --reason must not be empty");
   Database database(options.data, Database::Open::existing);
+  wait_for_reading(database, options.data);  // All that the patient has may have only just arrived.
   PatientData data =
       database.look([&](Transaction& transaction) { return find_patient_data(transaction, options.patient_id); });
   const bool is_stored = !data.empty();

@@ -1,7 +1,10 @@
 """Erasure of one patient."""
 
+import itertools
 import json
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import text_of, wait_for
@@ -9,6 +12,7 @@ from synthetic import Course, day, save
 from synthetic_images import Imager
 from test_operations import logged_in
 from test_operations_data import sign_off, sql, stored
+from trials import SUCCESS, Association, Encoded, Patient, send
 
 
 def traces_in(folder, traces):
@@ -73,6 +77,24 @@ def test_erasure_leaves_no_trace_and_spares_a_linked_patient(epidwatch, serve, m
         sql(daemon.data, "DELETE FROM sign_offs")
     daemon.store(save(tmp_path, [kept.delivered(3)]))
     wait_for(lambda: "pass" in [row["verdict"] for row in daemon.results()], "the other patient's next fraction")
+
+
+def test_erasure_waits_for_what_has_arrived_while_senders_go_on(epidwatch, serve):
+    daemon, done, plan = serve(), threading.Event(), Patient("KEPT").planning[0]
+
+    def keep_sending():
+        with Association(daemon.port) as association:
+            for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+                assert association.store(Encoded(plan.sop_class, f"2.25.{number}", plan.data)) == SUCCESS
+
+    with ThreadPoolExecutor() as pool:
+        sender = pool.submit(keep_sending)
+        try:
+            send(daemon, Patient("GONE-4711").planning)
+            assert epidwatch.json(*erase_arguments(daemon.data, "GONE-4711"))["objects"] == 3
+        finally:
+            done.set()
+    sender.result()
 
 
 def test_erasure_goes_by_what_a_person_decided(epidwatch, serve, tmp_path):

@@ -62,6 +62,13 @@ Found examine_data_folder(const fs::path& folder) {
   const fs::path existing = nearest_existing(folder);
   expect_access(existing);
   expect_fit_to_serve(folder);
+  if (fs::exists(folder / "objects") || is_being_served(folder)) {
+    if (const std::string obstacle = storing_obstacle(folder); !obstacle.empty())
+      refuse("objects cannot be stored: {}", obstacle);
+  }
+  for (const char* subfolder : {"views", "cache"}) {
+    if (fs::exists(folder / subfolder)) expect_access(folder / subfolder);
+  }
   struct statfs system{};
   checked(statfs(existing.c_str(), &system), existing.string());
   if (is_network_share(system.f_type)) refuse("{} is on a network share, where the index is not safe", folder.string());

@@ -2,8 +2,9 @@
 
 namespace epidwatch {
 
-Pages::Pages(std::filesystem::path folder, const std::shared_ptr<const Setup>& setup, std::function<bool()> is_working)
-    : folder_(std::move(folder)), is_working_(std::move(is_working)) {
+Pages::Pages(std::filesystem::path folder, const std::shared_ptr<const Setup>& setup,
+             std::function<std::string()> faults)
+    : folder_(std::move(folder)), faults_(std::move(faults)) {
   use(setup);
   url_ = server_->url();
 }
@@ -13,7 +14,7 @@ Pages::~Pages() { closing_ = true; }
 void Pages::use(const std::shared_ptr<const Setup>& setup) {
   const auto is_open = [this] { return !closing_; };
   // NOLINTNEXTLINE(modernize-make-shared): an aggregate that cannot be moved.
-  edition_ = std::shared_ptr<Edition>(new Edition{setup, {folder_, setup->config, is_working_, is_open}});
+  edition_ = std::shared_ptr<Edition>(new Edition{setup, {folder_, setup->config, faults_, is_open}});
   if (server_ && certificate_ == setup->site_certificate) return;
   ReviewSettings settings = setup->config.review;
   // If any port would do, it is now the one that people know.

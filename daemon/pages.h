@@ -16,7 +16,7 @@ namespace epidwatch {
 class Pages {
  public:
   /// Throws InputError if it cannot listen.
-  Pages(std::filesystem::path folder, const std::shared_ptr<const Setup>& setup, std::function<bool()> is_working);
+  Pages(std::filesystem::path folder, const std::shared_ptr<const Setup>& setup, std::function<std::string()> faults);
   ~Pages();
 
   /// A request under way ends as it began, unless the certificate has changed: then the server is started anew.
@@ -31,7 +31,7 @@ class Pages {
   };
 
   std::filesystem::path folder_;
-  std::function<bool()> is_working_;
+  std::function<std::string()> faults_;
   std::atomic<bool> closing_ = false;
   std::atomic<std::shared_ptr<Edition>> edition_;
   std::string url_, certificate_;

@@ -71,8 +71,8 @@ class Service {
         index_(database_, rules_, store_.folder(), index_loop_.pulse(), config.worker),
         compute_(database_, rules_, config, store_.folder(), true, compute_loop_.pulse()),
         housekeeper_(database_, store_.folder(), housekeeping_loop_.pulse()),
-        pages_(store_.folder(), setup(), [this] { return is_working(); }),
-        intake_{[this] { return setup(); }, store_, database_, [this] { note_arrival(); }},
+        pages_(store_.folder(), setup(), [this] { return faults(); }),
+        intake_{[this] { return setup(); }, store_, database_, watch_, [this] { note_arrival(); }},
         inbox_(intake_),
         listener_(std::in_place, intake_) {
     index_loop_.start([this] { return index(); });
@@ -136,9 +136,11 @@ class Service {
  private:
   std::shared_ptr<const Setup> setup() const { return setup_; }
 
-  bool is_working() const {
-    return is_turning() && std::max({index_loop_.failing_for(), compute_loop_.failing_for(), retry_loop_.failing_for(),
-                                     mail_loop_.failing_for(), rounds_loop_.failing_for()}) < longest_failing;
+  std::string faults() const {
+    const auto failing_for =
+        std::max({index_loop_.failing_for(), compute_loop_.failing_for(), retry_loop_.failing_for(),
+                  mail_loop_.failing_for(), rounds_loop_.failing_for()});
+    return (is_turning() && failing_for < longest_failing ? "" : "the pipeline has stalled\n") + watch_.faults();
   }
 
   void use(const std::shared_ptr<const Setup>& setup) {
@@ -219,6 +221,7 @@ class Service {
 
   /// Rounds are made every minute, and sooner after a new measurement.
   std::optional<Time> rounds() {
+    watch_.step(database_, store_.folder());
     if (const auto fault = reload_fault_.exchange(nullptr)) {
       const Alert alert = fault_alert(
           "the configuration was not reloaded",
@@ -227,7 +230,7 @@ class Service {
     }
     const auto since = Clock::now() - last_rounds_;
     if (since < 1min && (since < 3s || !measured_)) return {};
-    make_rounds(database_, setup()->config, store_.folder(), now());
+    make_rounds(database_, setup()->config, store_.folder(), now(), Clock::now() - started_ < 1min);
     measured_ = false;
     last_rounds_ = Clock::now();
     prune_cache(store_.folder());
@@ -238,7 +241,7 @@ class Service {
       rounds_loop_{"rounds"}, housekeeping_loop_{"housekeeping"}, inbox_loop_{"inbox"};
   std::atomic<bool> measured_ = false;
   std::atomic<Clock::time_point> last_arrival_{};
-  Clock::time_point caught_up_, resting_until_, last_rounds_ = Clock::now() - 1min;
+  Clock::time_point caught_up_, resting_until_, started_ = Clock::now(), last_rounds_ = started_ - 1min;
   Config as_started_;
   std::atomic<std::shared_ptr<const Setup>> setup_;
   std::shared_ptr<const Setup> indexed_under_, mailed_under_;
@@ -250,6 +253,7 @@ class Service {
   ComputeStage compute_;
   std::optional<ComputeStage> retry_;
   Housekeeper housekeeper_;
+  IntakeWatch watch_;
   Pages pages_;
   std::optional<Mailer> mailer_;
   Intake intake_;

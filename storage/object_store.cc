@@ -1,6 +1,7 @@
 #include "storage/object_store.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cstdlib>
@@ -26,6 +27,21 @@ Descriptor lock_of(const fs::path& data_folder, int flags) {
 /// A lock of this kind can be asked about without being taken.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
+constexpr int prefixes = 256;
+
+std::string prefix_folder(int prefix) { return fmt::format("objects/{:02x}", prefix); }
+
+/// For a folder that somebody may have tidied away. If it cannot be made, its use fails next.
+void make_if_gone(const fs::path& folder) {
+  if (mkdir(folder.c_str(), 0700) == 0) sync_path(folder.parent_path());
+}
+
+void expect_room(const fs::path& data_folder, std::size_t bytes) {
+  if (const fs::space_info disk = fs::space(data_folder);
+      disk.available < std::min(reserved_bytes, disk.capacity / 50) + bytes)
+    throw std::system_error(ENOSPC, std::generic_category(), "the rest of the disk is kept for results and alerts");
+}
+
 }  // namespace
 
 ObjectStore::ObjectStore(const fs::path& data_folder) : folder_(fs::absolute(data_folder)) {
@@ -38,7 +54,7 @@ ObjectStore::ObjectStore(const fs::path& data_folder) : folder_(fs::absolute(dat
     refuse("{}: another epidwatch is already serving it", folder_.string());
   fs::remove_all(folder_ / "incoming");
   fs::create_directory(folder_ / "incoming");
-  for (int prefix = 0; prefix < 256; ++prefix) fs::create_directory(folder_ / fmt::format("objects/{:02x}", prefix));
+  for (int prefix = 0; prefix < prefixes; ++prefix) fs::create_directory(folder_ / prefix_folder(prefix));
   for (const char* folder : {"objects", ".", ".."}) {
     if (access((folder_ / folder).c_str(), R_OK) == 0) sync_path(folder_ / folder);
   }
@@ -49,10 +65,29 @@ bool is_being_served(const fs::path& data_folder) {
   return fcntl(lock_of(data_folder, 0).get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+std::string storing_obstacle(const fs::path& data_folder) {
+  const auto expect_writable = [](const fs::path& folder, bool is_made_if_gone) {
+    const std::string as_folder = folder / "";
+    if (access(as_folder.c_str(), R_OK | W_OK | X_OK) != 0 && !(is_made_if_gone && errno == ENOENT))
+      checked(-1, as_folder);
+  };
+  try {
+    expect_writable(data_folder, false);
+    expect_writable(data_folder / "incoming", true);
+    expect_writable(data_folder / "objects", false);
+    for (int prefix = 0; prefix < prefixes; ++prefix) expect_writable(data_folder / prefix_folder(prefix), true);
+    expect_room(data_folder, 0);
+    return {};
+  } catch (const std::system_error& fault) {
+    return fault.what();
+  }
+}
+
 IncomingFile::IncomingFile(const ObjectStore& store)
-    : folder_(store.folder()),
-      temporary_(folder_ / "incoming/XXXXXX"),
-      file_(checked(mkostemp(temporary_.data(), O_CLOEXEC), "making a file in the data folder")) {}
+    : folder_(store.folder()), temporary_(folder_ / "incoming/XXXXXX") {
+  make_if_gone(folder_ / "incoming");
+  file_ = Descriptor(checked(mkostemp(temporary_.data(), O_CLOEXEC), "making a file in the data folder"));
+}
 
 IncomingFile::~IncomingFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -61,10 +96,7 @@ IncomingFile::~IncomingFile() {
 void IncomingFile::write(std::span<const std::byte> bytes) {
   bytes_ += bytes.size();
   if (bytes_ > max_object_bytes) throw std::system_error(EFBIG, std::generic_category(), "an object may have 2 GiB");
-  if (const fs::space_info disk = fs::space(folder_);
-      disk.available < std::min(reserved_bytes, disk.capacity / 50) + bytes.size()) {
-    throw std::system_error(ENOSPC, std::generic_category(), "the rest of the disk is kept for results and alerts");
-  }
+  expect_room(folder_, bytes.size());
   for (auto rest = bytes; !rest.empty();) {
     rest =
         rest.subspan(checked(TEMP_FAILURE_RETRY(::write(file_.get(), rest.data(), rest.size())), "writing an object"));
@@ -94,6 +126,7 @@ std::string IncomingFile::keep() {
   const std::string digest = digest_.finish();
   std::string name = fmt::format("objects/{}/{}.dcm", digest.substr(0, 2), digest);
   checked(close(file_.release()), "closing an object");
+  make_if_gone((folder_ / name).parent_path());
   checked(rename(temporary_.c_str(), (folder_ / name).c_str()), "naming an object");
   temporary_.clear();
   sync_path((folder_ / name).parent_path());

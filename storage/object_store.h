@@ -30,6 +30,9 @@ class ObjectStore {
 /// Whether some process has its ObjectStore open.
 bool is_being_served(const std::filesystem::path& data_folder);
 
+/// Why no object could be stored there now, as far as that shows without writing. Empty if nothing does.
+std::string storing_obstacle(const std::filesystem::path& data_folder);
+
 /// A file on its way into the store. Its methods throw std::system_error, with EFBIG past max_object_bytes.
 class IncomingFile {
  public:

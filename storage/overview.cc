@@ -1,5 +1,6 @@
 #include "storage/overview.h"
 
+#include "storage/objects.h"
 #include "storage/sql.h"
 
 namespace epidwatch {
@@ -30,6 +31,7 @@ VerdictCounts count_open(Transaction& transaction) {
 
 Backlog backlog(Transaction& transaction, Time now) {
   Backlog result{query_count(transaction, "SELECT count(*) FROM objects WHERE facts IS NULL"),
+                 query_count(transaction, "SELECT count(*) FROM agenda WHERE due <= ?", now),
                  query_count(transaction, "SELECT count(*) FROM jobs WHERE due IS NOT NULL"),
                  query_count(transaction, R"(
                      SELECT (SELECT count(*) FROM outbox WHERE due IS NOT NULL AND (due <= ? OR attempts > 0)) +
@@ -38,6 +40,8 @@ Backlog backlog(Transaction& transaction, Time now) {
                  query_time(transaction, R"(
                      SELECT min(since) FROM (SELECT received AS since FROM objects WHERE facts IS NULL
                                              UNION ALL SELECT due FROM jobs WHERE due IS NOT NULL))")};
+  if (const auto item = first_on_agenda(transaction); item && item->due <= now)
+    result.waiting_since = std::min(item->due, result.waiting_since.value_or(item->due));
   Query error(transaction, "SELECT error FROM outbox WHERE due IS NOT NULL AND attempts > 0 LIMIT 1");
   if (error.next()) result.mail_error = error.text(0);
   return result;

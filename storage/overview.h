@@ -19,8 +19,8 @@ VerdictCounts count_treated(Transaction& transaction, Time from, Time until);
 VerdictCounts count_open(Transaction& transaction);
 
 struct Backlog {
-  std::size_t objects = 0, jobs = 0, letters = 0;
-  std::optional<Time> waiting_since;  ///< Of the oldest object or job.
+  std::size_t objects = 0, cases = 0, jobs = 0, letters = 0;
+  std::optional<Time> waiting_since;  ///< Of the oldest object, case or job.
   std::string mail_error;             ///< Why a letter is still unsent, if one has been tried.
 };
 

@@ -76,7 +76,8 @@ void summarise_if_due(Transaction& transaction, const MailSettings& mail, const 
 
 }  // namespace
 
-void make_rounds(Database& database, const Config& config, const std::filesystem::path& data_folder, Time now) {
+void make_rounds(Database& database, const Config& config, const std::filesystem::path& data_folder, Time now,
+                 bool catching_up) {
   // Months of fractions are read on a connection of their own, so that senders and pages do not wait meanwhile.
   Status status;
   std::vector<std::optional<Drift>> drifts;
@@ -95,7 +96,7 @@ void make_rounds(Database& database, const Config& config, const std::filesystem
                           "The data folder has " + status.disk.state + ". Once it is full, senders are refused."),
               now);
   }
-  if (has_just_begun(transaction, "queue stuck", !status.queue.sound)) {
+  if (!catching_up && has_just_begun(transaction, "queue stuck", !status.queue.sound)) {
     add_alert(transaction, fault_alert("verdicts are late", "The queue holds " + status.queue.state + "."), now);
   }
   summarise_if_due(transaction, config.mail, status, now);

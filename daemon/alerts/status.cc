@@ -26,9 +26,10 @@ bool is_quiet(Transaction& transaction, const MachineContact& machine, const Mac
 
 Vital queue_vital(const Backlog& backlog, Time now) {
   const bool stuck = backlog.waiting_since && now - *backlog.waiting_since > longest_queueing;
-  if (backlog.objects + backlog.jobs == 0) return {"Queue", "empty"};
+  if (backlog.objects + backlog.cases + backlog.jobs == 0) return {"Queue", "empty"};
   return {"Queue",
-          fmt::format("{}, {}{}", counted(backlog.objects, "file"), counted(backlog.jobs, "job"),
+          fmt::format("{}, {}, {}{}", counted(backlog.objects, "file"), counted(backlog.cases, "case"),
+                      counted(backlog.jobs, "job"),
                       stuck ? "; the oldest came " + ago_text(*backlog.waiting_since, now) : ""),
           !stuck};
 }

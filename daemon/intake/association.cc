@@ -151,7 +151,8 @@ void prepare_dicom_network(const DicomSettings& settings) {
   dcmSocketSendTimeout.set(Sint32(settings.idle.count()));
 }
 
-void serve_association(Descriptor socket, const Caller& caller, const Intake& intake) {
+void serve_association(Descriptor socket, const Caller& caller, const Intake& intake,
+                       const std::function<void()>& on_established) {
   const Config& config = caller.reception->config;
   const int idle_seconds = int(config.dicom.idle.count());
   HandOver hand_over(std::move(socket), *caller.reception);
@@ -171,8 +172,9 @@ void serve_association(Descriptor socket, const Caller& caller, const Intake& in
     const Titles titles = titles_of(*association);
     if (titles.calling.empty() && titles.called.empty()) return;  // It closed without a word, as port checks do.
     established = admit(*association, titles, caller, config);
-    if (established)
-      answer_commands(*association, source_of_peer(config, titles.calling, titles.called), intake, idle_seconds);
+    if (!established) return;
+    on_established();
+    answer_commands(*association, source_of_peer(config, titles.calling, titles.called), intake, idle_seconds);
   } catch (const std::exception& fault) {
     log_warning(fmt::format("the association with {} ended early: {}", caller.address, printable(fault.what())));
     if (established) ASC_abortAssociation(association.get());

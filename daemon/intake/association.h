@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Caller {
 void prepare_dicom_network(const DicomSettings& settings);
 
 /// Negotiates an association on a connected socket, and answers C-ECHO and C-STORE until it ends. Never throws.
-void serve_association(Descriptor socket, const Caller& caller, const Intake& intake);
+void serve_association(Descriptor socket, const Caller& caller, const Intake& intake,
+                       const std::function<void()>& on_established);
 
 }  // namespace epidwatch

@@ -7,6 +7,7 @@
 
 #include "config/config.h"
 #include "daemon/intake/tls.h"
+#include "daemon/intake/watch.h"
 #include "storage/object_files.h"
 #include "storage/object_store.h"
 #include "storage/objects.h"
@@ -24,6 +25,7 @@ struct Intake {
   std::function<std::shared_ptr<const Reception>()> reception;
   const ObjectStore& store;
   Database& database;
+  IntakeWatch& watch;
   std::function<void()> on_arrival;
 
   /// Once this returns, the file is on disk and in the index, and its sender may be told so.
@@ -32,6 +34,7 @@ struct Intake {
     const std::string name = file.keep();
     const ObjectId id =
         database.change([&](Transaction& transaction) { return add_object(transaction, name, source, origin, now()); });
+    watch.stores.end();
     on_arrival();
     return id;
   }

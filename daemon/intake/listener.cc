@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
@@ -19,9 +21,12 @@ namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
+using Clock = std::chrono::steady_clock;
 
 /// Beyond max_associations, this many more connections are told to try later. Any further ones are just closed.
 constexpr std::size_t turned_away = 16;
+/// For the TLS handshake and the association's negotiation together. DCMTK's time-outs start anew with each byte.
+constexpr std::chrono::seconds longest_handshake{30};
 
 asio::ip::address plain(const asio::ip::address& address) {
   if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address;
@@ -51,6 +56,7 @@ class Listener::Server {
     prepare_dicom_network(settings);
     if (!settings.tls || !settings.tls->only) listen(settings.address, settings.port, false);
     if (settings.tls) listen(settings.address, settings.tls->port, true);
+    patrol();
     thread_ = std::thread([this] { io_.run(); });
   }
 
@@ -66,6 +72,10 @@ class Listener::Server {
  private:
   struct Connection {
     Descriptor socket;  ///< A duplicate, to end the thread's wait with.
+    std::string address;
+    bool over_limit = false;
+    Clock::time_point handshake_deadline;
+    std::atomic<bool> shaking_hands = true;
     std::jthread thread;
   };
 
@@ -101,6 +111,21 @@ class Listener::Server {
     });
   }
 
+  bool is_full(const DicomSettings& settings) const {
+    return std::ranges::count(connections_, false, &Connection::over_limit) >= settings.max_associations;
+  }
+
+  void patrol() {
+    if (!is_full(intake_.reception()->config.dicom)) intake_.watch.associations.end();
+    for (Connection& connection : connections_) {
+      if (Clock::now() < connection.handshake_deadline || !connection.shaking_hands.exchange(false)) continue;
+      log_warning(fmt::format("closed a connection from {}, whose handshake took too long", connection.address));
+      shutdown(connection.socket.get(), SHUT_RDWR);
+    }
+    next_patrol_.expires_after(std::chrono::seconds(1));
+    next_patrol_.async_wait([this](const boost::system::error_code&) { patrol(); });
+  }
+
   void serve(tcp::socket socket, bool over_tls) {
     const std::shared_ptr<const Reception> reception = intake_.reception();
     const DicomSettings& settings = reception->config.dicom;
@@ -109,17 +134,25 @@ class Listener::Server {
     if (!caller)
       return log_warning(
           fmt::format("closed a connection from {}, which is not under dicom.peers", address.to_string()));
-    if (connections_.size() >= settings.max_associations + turned_away) return;
-    caller->over_limit = connections_.size() >= std::size_t(settings.max_associations);
+    const std::chrono::seconds handshake = std::min(settings.idle, longest_handshake);
+    caller->over_limit = is_full(settings);
+    if (caller->over_limit) {
+      // By then, the peers that only stood in the way have been dropped.
+      intake_.watch.associations.add("all of dicom.max_associations stay in use", 2 * handshake);
+      if (connections_.size() >= settings.max_associations + turned_away) return;
+    }
     caller->over_tls = over_tls;
     caller->reception = reception;
     socket.set_option(tcp::no_delay(true));
     Descriptor duplicate(checked(fcntl(socket.native_handle(), F_DUPFD_CLOEXEC, 0), "keeping a connection"));
     std::list<Connection> added(1);
     added.front().socket = std::move(duplicate);
+    added.front().address = caller->address;
+    added.front().over_limit = caller->over_limit;
+    added.front().handshake_deadline = Clock::now() + handshake;
     added.front().thread =
         std::jthread([this, entry = added.begin(), caller = *caller, own = Descriptor(socket.release())]() mutable {
-          serve_association(std::move(own), caller, intake_);
+          serve_association(std::move(own), caller, intake_, [entry] { entry->shaking_hands = false; });
           asio::post(io_, [this, entry] { connections_.erase(entry); });
         });
     connections_.splice(connections_.end(), added);
@@ -127,6 +160,7 @@ class Listener::Server {
 
   const Intake& intake_;
   asio::io_context io_;
+  asio::steady_timer next_patrol_{io_};
   std::list<Port> ports_;
   std::list<Connection> connections_;  ///< Only thread_ touches it while that runs.
   std::thread thread_;

@@ -113,6 +113,7 @@ OFCondition StoreReceiver::answer(T_ASC_Association& association, T_ASC_Presenta
   T_DIMSE_C_StoreRSP response{};
   if (const std::string fault = spool.finish(source_, intake_); !fault.empty()) {
     log_error(fmt::format("an object could not be stored, and its sender is told so ({}): {}", source_.name, fault));
+    intake_.watch.stores.add(fault);
     response.DimseStatus = STATUS_STORE_Refused_OutOfResources;
   }
   status = DIMSE_sendStoreResponse(&association, context, &request, &response, nullptr);

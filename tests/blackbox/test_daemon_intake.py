@@ -1,5 +1,9 @@
 """C-ECHO, C-STORE and the inbox."""
 
+import contextlib
+import os
+import re
+import shutil
 import socket
 import stat
 import subprocess
@@ -10,10 +14,14 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import pytest
+import trustme
 from harness import text_of, wait_for
 from pydicom import uid
 from pynetdicom import AE
 from synthetic import Course, day, item, pixels, reference_to, save
+from test_operations import health, pem_files
+from test_operations_data import sql
+from trials import Association
 
 VERIFICATION = "1.2.840.10008.1.1"
 
@@ -32,6 +40,12 @@ def echoes(daemon, **options):
     status = association.send_c_echo().Status
     association.release()
     return status == 0
+
+
+def expect_rejection(daemon):
+    """pynetdicom can take a quick rejection for a failure to connect."""
+    with pytest.raises(ConnectionError, match="PDU of type 3"), Association(daemon.port):
+        pass
 
 
 def stored_uids(daemon):
@@ -76,7 +90,7 @@ def test_silent_and_broken_clients_hold_up_nobody(serve, running, tmp_path):
 def test_a_sender_over_the_limit_is_told_to_try_later(serve):
     daemon = serve(dicom={"max_associations": 1})
     first = associate(daemon)
-    assert associate(daemon).is_rejected
+    expect_rejection(daemon)
     first.release()
     wait_for(lambda: echoes(daemon), "a free place")
 
@@ -111,14 +125,102 @@ def test_what_was_acknowledged_survives_a_kill(serve, tmp_path):
     assert [path for path in [daemon.data, *daemon.data.rglob("*")] if stat.S_IMODE(path.stat().st_mode) & 0o77] == []
 
 
-def test_what_cannot_be_stored_is_not_acknowledged(serve, tmp_path):
-    daemon = serve()
+def is_refused(daemon, files):
+    return "Refused: OutOfResources" in daemon.store(files, "-v", check=False).stderr
+
+
+def test_a_store_that_cannot_be_written_is_a_fault_until_it_can(epidwatch, serve, mail, tmp_path):
+    daemon, course = serve(mail=mail.settings()), Course()
+    plan, structures = save(tmp_path, [course.plan, course.structures])
+    incoming = daemon.data / "incoming"
+    for folder in [incoming, *daemon.data.glob("objects/*")]:
+        folder.rmdir()
+    daemon.store([plan])
+    shutil.rmtree(incoming)
+    incoming.touch()  # Permissions would not stop root.
+    assert all(is_refused(daemon, [structures]) for _ in range(4))
+    assert "incoming/: Not a directory" in text_of(mail.wait_for(1)[0])
+    assert health(daemon) == (503, f"objects cannot be stored: {incoming}/: Not a directory\n")
+    rows = epidwatch.json("doctor", "--data", daemon.data, status=1)
+    assert [row["state"] for row in rows if row["check"] == "data folder"] == ["fault"]
+    incoming.unlink()
+    wait_for(lambda: health(daemon)[0] == 200, "the fault to clear with no sender")
+    daemon.store([structures])
+    assert len(stored_uids(daemon)) == 2
+    assert mail.subjects() == ["[epidwatch] FAULT: senders are refused"]
+
+
+def test_refusals_are_a_fault_only_while_they_go_on(serve, mail, tmp_path):
+    daemon = serve(mail=mail.settings(), dicom={"max_associations": 1, "idle_seconds": 2})
     files = save(tmp_path, [Course().plan])
-    (daemon.data / "incoming").rmdir()
-    assert "Refused: OutOfResources" in daemon.store(files, "-v", check=False).stderr
-    (daemon.data / "incoming").mkdir()
     daemon.store(files)
-    assert len(stored_uids(daemon)) == 1
+    wait_for(lambda: sql(daemon.data, "SELECT 1 FROM links"), "the plan to be read")
+    (stored,) = daemon.data.glob("objects/*/*")
+    stored.unlink()
+    stored.mkdir()  # Only a real store meets this.
+    for _ in range(3):
+        wait_for(lambda: is_refused(daemon, files), "a refusal")
+    assert health(daemon)[0] == 200
+
+    holder = wait_for(lambda: (peer := associate(daemon)).is_established and peer, "the only place")
+
+    def both_are_mailed():
+        assert holder.send_c_echo().Status == 0
+        expect_rejection(daemon)
+        return len(mail.messages) >= 2
+
+    wait_for(both_are_mailed, "two faults")
+    faults = "objects cannot be stored: naming an object: Is a directory\nall of dicom.max_associations stay in use\n"
+    assert health(daemon) == (503, faults)
+    holder.release()
+    stored.rmdir()
+    wait_for(lambda: "max_associations" not in health(daemon)[1], "a free place")
+    daemon.store(files)
+    assert health(daemon) == (200, "ok\n")
+    assert len(mail.messages) == 2
+
+
+def test_a_trickled_handshake_is_cut_off(serve, running, tmp_path):
+    tls = {"port": 0, "ca_file": str(tmp_path / "tls/ca.pem"), **pem_files(tmp_path / "tls", trustme.CA())}
+    daemon = serve(dicom={"idle_seconds": 1, "tls": tls})
+    ports = re.search(r"port (\d+), TLS port (\d+)", daemon.log.read_text()).groups()
+    peers = [running.enter_context(socket.create_connection(("127.0.0.1", int(port)))) for port in ports]
+    peers[0].sendall(b"\x01\x00\x00\x00\x10\x00")
+    peers[1].sendall(b"\x16\x03\x01\x10\x00")
+
+    def is_cut_off(peer):
+        with contextlib.suppress(ConnectionError):
+            peer.sendall(b"\0")
+            return False
+        return True
+
+    wait_for(lambda: sum(map(is_cut_off, peers)) == 2, "both to be dropped", 20)
+    assert daemon.log.read_text().count("handshake took too long") == 2
+
+
+def test_the_inbox_dismisses_only_what_a_later_file_continues(serve, tmp_path):
+    daemon, course = serve(inbox={"settle_seconds": 0.1}), Course()
+    doses = [course.delivered(number) for number in range(1, 6)]
+    doses[0].DoseUnits = doses[1].DoseUnits = "RELATIVE"
+    touched, replaced, successor, sized, late = (file.read_bytes() for file in save(tmp_path, doses))
+    latin = os.fsdecode(b"M\xfcller.dcm")
+    begun = {latin: touched, "fixed.dcm": replaced, "sized.dcm": sized[:400].ljust(len(sized), b"\0"), "late.dcm": b""}
+
+    def wait_until_refused(*names):
+        wait_for(lambda: {row["original_name"] for row in daemon.held()} == set(names), f"{names} to be held")
+
+    daemon.store(save(tmp_path, course.planning()))
+    for name, content in begun.items():
+        (daemon.inbox / name).write_bytes(content)
+    wait_until_refused("M\ufffdller.dcm", "fixed.dcm", "sized.dcm", "late.dcm")
+    assert "M\ufffdller.dcm" in daemon.command("held")
+    (daemon.inbox / latin).chmod(0o640)
+    for name, content in {"fixed.dcm": successor, "sized.dcm": sized, "late.dcm": late}.items():
+        (daemon.inbox / name).write_bytes(content)
+    daemon.wait_for_verdicts("pass", "pass", "pass")
+    wait_until_refused("M\ufffdller.dcm", "fixed.dcm")
+    (daemon.inbox / "again.dcm").touch()  # It is the same object as the first empty file.
+    wait_until_refused("M\ufffdller.dcm", "fixed.dcm", "late.dcm")
 
 
 def test_the_inbox(serve, mail, tmp_path):

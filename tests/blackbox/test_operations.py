@@ -1,13 +1,17 @@
 """DICOM TLS and conformance, reloading, doctor, and recovery from workers' faults."""
 
+import contextlib
 import datetime
 import itertools
 import json
 import os
 import re
+import resource
 import signal
 import socket
+import sqlite3
 import ssl
+import urllib.error
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -46,6 +50,15 @@ def logged_in(daemon, password, context=None):
     )
     browser.open(daemon.url + "/login", urllib.parse.urlencode({"user": "ada", "password": password}).encode())
     return browser
+
+
+def health(daemon):
+    try:
+        reply = urllib.request.urlopen(daemon.url + "/healthz")
+    except urllib.error.HTTPError as error:
+        reply = error
+    with reply:
+        return reply.status, reply.read().decode()
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +157,44 @@ def test_mail_to_a_mistyped_address_goes_to_the_corrected_one(serve, start_mail)
     reload(daemon, {"mail": mail.settings(to=["physics@example.org", "chief@example.org"])})
     wait_for(lambda: "mailed physics@" in daemon.log.read_text(), "the corrected mail")
     assert [each["To"] for each in mail.messages] == ["chief@example.org", "physics@example.org"]
-    assert urllib.request.urlopen(daemon.url + "/healthz").status == 200
+    assert health(daemon)[0] == 200
+
+
+def test_health_says_why_the_index_cannot_be_used(serve):
+    daemon = serve()
+    index, pid = daemon.data / "epidwatch.db", daemon.process.pid
+    index.rename(daemon.data / "away")
+    status, text = health(daemon)
+    assert status == 503 and f"the index cannot be used: {index}: No such file or directory\n" in text
+    (daemon.data / "away").rename(index)
+
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+
+    def lacks_descriptors():
+        used = set(map(int, os.listdir(f"/proc/{pid}/fd")))
+        free = [number for number in range(max(used) + 4) if number not in used]
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (free[2], limits[1]))
+        status, text = health(daemon)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        assert status != 500
+        return status == 503 and "too many files are open" in text
+
+    wait_for(lacks_descriptors, "the cause", 20)
+    wait_for(lambda: health(daemon) == (200, "ok\n"), "health to return")
+
+
+def test_a_case_that_is_overdue_counts_as_queued(serve, tmp_path):
+    daemon = serve()
+    daemon.store(save(tmp_path, [Course().plan]))
+    with contextlib.closing(sqlite3.connect(daemon.data / "epidwatch.db")) as index:
+        wait_for(lambda: index.execute("SELECT 1 FROM links").fetchall(), "the plan to be read")
+        index.executescript("""
+            CREATE TRIGGER stuck BEFORE DELETE ON agenda BEGIN SELECT RAISE(IGNORE); END;
+            INSERT OR REPLACE INTO agenda VALUES (1, (unixepoch() - 3600) * 1000)""")
+    assert health(daemon) == (503, "the queue is stuck\n")
+    gauges = urllib.request.urlopen(daemon.url + "/metrics").read().decode()
+    assert "epidwatch_queue_cases 1\n" in gauges
+    assert re.search(r"epidwatch_queue_age_seconds 36\d\d", gauges)
 
 
 def test_doctor_names_each_fault(epidwatch, serve, start_mail, authorities, tmp_path):

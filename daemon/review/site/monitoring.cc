@@ -1,7 +1,11 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+
+#include <array>
 
 #include "daemon/alerts/status.h"
 #include "daemon/review/site/visit.h"
+#include "model/descriptor.h"
 #include "model/text.h"
 #include "storage/holds.h"
 
@@ -50,15 +54,33 @@ Status status_of(Visit& visit, Transaction& transaction) {
   return read_status(transaction, visit.site.config, visit.site.folder, now());
 }
 
+/// SQLite does not say so when descriptors have run out. A connection to the index takes four.
+bool lacks_descriptors() {
+  std::array<Descriptor, 4> trials;
+  for (Descriptor& trial : trials) trial = Descriptor(open("/", O_PATH | O_CLOEXEC));
+  return trials.back().get() < 0;
+}
+
+Response health_of(const std::string& faults) {
+  return {faults.empty() ? 200 : 503, "text/plain; charset=utf-8", faults.empty() ? "ok\n" : faults};
+}
+
 }  // namespace
+
+Response health_without_index(const Site& site, const std::exception& fault) {
+  const std::string message = lacks_descriptors() ? "too many files are open" : printable(fault.what());
+  // What follows a semicolon is advice for the command line.
+  return health_of(
+      fmt::format("{}the index cannot be used: {}\n", site.faults(), message.substr(0, message.find(';'))));
+}
 
 Response health(Visit& visit) {
   const Status status = visit.database.look([&](Transaction& transaction) { return status_of(visit, transaction); });
-  std::string faults = visit.site.is_working() ? "" : "the pipeline has stalled\n";
+  std::string faults = visit.site.faults();
   if (!status.queue.sound) faults += "the queue is stuck\n";
   if (!status.backlog.mail_error.empty()) faults += "mail is not getting out\n";
   if (!status.disk.sound) faults += "the disk is nearly full\n";
-  return {faults.empty() ? 200 : 503, "text/plain; charset=utf-8", faults.empty() ? "ok\n" : faults};
+  return health_of(faults);
 }
 
 Response metrics(Visit& visit) {
@@ -66,12 +88,14 @@ Response metrics(Visit& visit) {
   visit.database.look([&](Transaction& transaction) {
     const Status status = status_of(visit, transaction);
     const Time time = now();
-    gauges.single("working", "1 if the pipeline is making progress.", visit.site.is_working() ? 1 : 0);
+    gauges.single("working", "1 if senders are served and the pipeline is making progress.",
+                  visit.site.is_working() ? 1 : 0);
     gauges.by_verdict("fractions_today", "Fractions treated since midnight.",
                       count_treated(transaction, local_time_on(time, 0), local_time_on(time, 1)));
     gauges.by_verdict("fractions_open", "Fractions that wait for a sign-off.", count_open(transaction));
     gauges.single("objects_held", "Held and refused objects.", double(count_held(transaction)));
     gauges.single("queue_objects", "Received objects that are not yet read.", double(status.backlog.objects));
+    gauges.single("queue_cases", "Cases that are due to be matched.", double(status.backlog.cases));
     gauges.single("queue_jobs", "Comparisons that have not run yet.", double(status.backlog.jobs));
     gauges.single("queue_age_seconds", "How long the oldest of those has waited.",
                   std::max(0.0, seconds(time - status.backlog.waiting_since.value_or(time))));

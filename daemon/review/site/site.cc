@@ -156,6 +156,7 @@ Response respond(Site& site, const Request& request) {
   } catch (const std::exception& fault) {
     log_error(fmt::format("{} {}: {}", request.method, request.path, fault.what()));
     response = {500, "text/plain; charset=utf-8", "This could not be done. The service's log says why.\n"};
+    if (request.path == "/healthz") response = health_without_index(site, fault);
   }
   response.headers.insert(
       {{"Cache-Control", "no-store"},

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <string>
 
 #include "daemon/review/access.h"
 #include "daemon/review/site/http.h"
@@ -12,10 +13,15 @@ namespace epidwatch {
 struct Site {
   std::filesystem::path folder;
   const Config& config;
-  std::function<bool()> is_working;  ///< Whether the rest of the daemon is.
-  std::function<bool()> keep_going;  ///< False once it is stopping.
+  std::function<std::string()> faults;  ///< Of the rest of the daemon, a line for each.
+  std::function<bool()> keep_going;     ///< False once it is stopping.
   Throttle by_account{5}, by_address{25};
+
+  bool is_working() const { return faults().empty(); }
 };
+
+/// What /healthz answers when it cannot even read the index.
+Response health_without_index(const Site& site, const std::exception& fault);
 
 /// Nothing about a patient is given without a login, and all that is given is audited.
 Response respond(Site& site, const Request& request);

@@ -1,0 +1,77 @@
+#include "daemon/intake/watch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/alerts/compose.h"
+#include "model/log.h"
+#include "storage/object_store.h"
+#include "storage/outbox.h"
+
+namespace epidwatch {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int failures_in_a_fault = 3;
+/// A fault that comes and goes is mailed no more often than this.
+constexpr std::chrono::minutes between_alerts{15};
+
+}  // namespace
+
+void Setbacks::add(const std::string& cause, std::chrono::seconds patience) {
+  const std::lock_guard lock(mutex_);
+  if (count_ == 0) overdue_ = Clock::now() + patience;
+  count_ = std::min(count_ + 1, failures_in_a_fault);
+  cause_ = cause;
+}
+
+bool Setbacks::end() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(count_, 0) > 0;
+}
+
+std::string Setbacks::fault() const {
+  const std::lock_guard lock(mutex_);
+  return count_ == failures_in_a_fault && Clock::now() >= overdue_ ? cause_ : "";
+}
+
+void IntakeWatch::Alarm::update(Database& database, const std::string& fault) {
+  if (fault.empty()) {
+    raised_ = false;
+  } else if (!raised_ && (!last_ || Clock::now() - *last_ > between_alerts)) {
+    log_error("senders are refused: " + fault);
+    raised_ = true;
+    last_ = Clock::now();
+    owed_ = fault;
+  }
+  if (owed_.empty()) return;
+  const Alert alert = fault_alert("senders are refused",
+                                  "What they send is NOT VERIFIED until they send it again. The cause: " + owed_ + ".");
+  database.change([&](Transaction& transaction) { add_alert(transaction, alert, now()); });
+  owed_.clear();
+}
+
+void IntakeWatch::step(Database& database, const std::filesystem::path& data_folder) {
+  if (const std::string obstacle = storing_obstacle(data_folder); !obstacle.empty()) {
+    obstacles_.add(obstacle);
+  } else if (obstacles_.end()) {
+    stores.end();  // Their cause is gone, and no sender may come for hours to show it.
+  }
+  storing_alarm_.update(database, storing_fault());
+  association_alarm_.update(database, associations.fault());
+}
+
+std::string IntakeWatch::storing_fault() const {
+  std::string cause = obstacles_.fault();
+  if (cause.empty()) cause = stores.fault();
+  return cause.empty() ? "" : "objects cannot be stored: " + cause;
+}
+
+std::string IntakeWatch::faults() const {
+  std::string lines;
+  for (const std::string& fault : {storing_fault(), associations.fault()}) lines += fault.empty() ? "" : fault + "\n";
+  return lines;
+}
+
+}  // namespace epidwatch

@@ -161,6 +161,7 @@ class Service {
       database_.change([&](Transaction& transaction) {
         review_if_rules_changed(transaction, rules_);
         hasten_revisits(transaction);
+        read_again_what_was_set_aside(transaction);
       });
       indexed_under_ = current;
     }

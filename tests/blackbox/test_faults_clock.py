@@ -72,3 +72,12 @@ def test_the_summary_comes_once_a_day(serve_at, mail, mails_by):
         daemon.stop()
     days = [message["Date"].datetime.day for message in mail.messages if "Daily summary" in message["Subject"]]
     assert days in ([29, 30], [25, 26])
+
+
+@not_under_asan
+def test_a_clock_that_is_set_back_delays_no_verdict(serve, serve_at):
+    patient, daemon = Patient("P"), serve_at("2040-01-01 12:00+01:00")
+    send(daemon, [*patient.planning[:2], encoded(patient.dose(failing=False))])
+    daemon.wait_for_verdicts("waiting")
+    daemon.stop()
+    serve(wait_minutes=0.01).wait_for_verdicts("incomplete")

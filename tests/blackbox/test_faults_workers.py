@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import resource
 import signal
+from pathlib import Path
 
 import pytest
 from harness import text_of, wait_for
 from synthetic import save
-from trials import Counter, Patient, encoded, not_under_asan, send
+from trials import Counter, Patient, encoded, family_of, not_under_asan, send
 
 READER, COMPUTER = "worker", "--resident"
 HOW = {signal.SIGSEGV: "the worker died", signal.SIGSTOP: "the worker gave no answer"}
@@ -78,3 +80,45 @@ def test_cuda_without_a_gpu_falls_back_to_the_cpu_visibly(serve, mail):
     assert (result["verdict"], result["device"]) == ("pass", "cpu"), result["reasons"]
     assert "computed on the CPU" in result["notes"][0]
     assert "CUDA" in text_of(mail.wait_for(1)[0])
+
+
+@not_under_asan
+@pytest.mark.parametrize("worker", [READER, COMPUTER])
+def test_a_passing_shortage_leaves_nothing_final(serve, worker):
+    patient, daemon = Patient("P"), serve(wait_minutes=120)
+    send(daemon, [*patient.planning, encoded(patient.dose(failing=False))])
+    daemon.wait_for_verdicts("pass")
+    (pid,) = [
+        pid
+        for pid in family_of(daemon)[1:]
+        if Path(f"/proc/{pid}/cmdline").read_text().split("\0")[-2].startswith(worker)
+    ]
+    # One descriptor is left, for the lock on the stored files.
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{pid}/fd")) + 1, limits[1]))
+    send(daemon, [encoded(patient.dose(failing=True))])
+    if worker == READER:
+        cause = wait_for(daemon.held, "the refusal")[0]["cause"]
+    else:
+        cause = daemon.wait_for_verdicts("pass", "unverifiable")[1]["reasons"][0]
+    assert "Too many open files" in cause
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for_verdicts("pass", "fail")
+    assert daemon.held() == []
+
+
+def test_a_fraction_is_judged_once_its_damaged_file_is_repaired(serve):
+    patient, daemon = Patient("P"), serve()
+    send(daemon, [*patient.planning, encoded(patient.dose(failing=False))])
+    daemon.wait_for_verdicts("pass")
+    daemon.stop()
+    (planned,) = [
+        file for file in daemon.data.glob("objects/*/*") if file.read_bytes().endswith(patient.planning[2].data)
+    ]
+    planned.write_bytes(planned.read_bytes()[:-1000])
+    daemon = serve()
+    send(daemon, [encoded(patient.dose(failing=True))])
+    assert "it is damaged" in daemon.wait_for_verdicts("pass", "unverifiable")[1]["reasons"][0]
+    send(daemon, patient.planning[2:])
+    daemon.wait_for_verdicts("pass", "fail")

@@ -23,6 +23,7 @@ from trials import (
     Patient,
     encoded,
     expect_all_judged,
+    family_of,
     not_under_asan,
     send,
     soak_only,
@@ -32,11 +33,6 @@ from trials import (
 
 def status_of(pid, name):
     return int(re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
-def family_of(daemon):
-    lists = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-    return [daemon.process.pid, *(int(pid) for listed in lists for pid in listed.read_text().split())]
 
 
 def cpu_seconds(daemon):

@@ -7,6 +7,7 @@ import struct
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -174,6 +175,11 @@ def expect_all_judged(daemon, patients, mail=None):
     assert daemon.held() == []
     if mail:
         wait_for(lambda: not unmailed(), "a mail on each failed fraction")
+
+
+def family_of(daemon):
+    lists = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
+    return [daemon.process.pid, *(int(pid) for listed in lists for pid in listed.read_text().split())]
 
 
 def wrapped(folder, *command):

@@ -87,6 +87,21 @@ TEST(Rest, ChangesNothingThatIsMatched) {
   }
 }
 
+TEST(Rest, KeepsTheTimerOfAPatientThatOnlyAQaDoseLedTo) {
+  Database database;
+  Transaction transaction = database.write();
+  const ObjectId first = arrive(transaction, qa_plan() | of_patient("PHANTOM"));
+  arrive(transaction, session(1) | of_patient("PHANTOM") | from({.role = Role::qa}));
+  StoredObject alone = record(1, day(1));
+  alone.received = now();
+  for (const StoredObject& object : {plan(), planned(), alone}) arrive(transaction, object);
+  review_case(transaction, first, standard_rules(), now());
+  const AgendaItem turn = first_on_agenda(transaction).value();
+  review_case(transaction, turn.object, standard_rules(), turn.due);
+  EXPECT_EQ(query_texts(transaction, "SELECT verdict FROM results ORDER BY version"),
+            (std::vector<std::string>{"waiting", "incomplete"}));
+}
+
 TEST(Rest, LeavesAPhantomsPastOutOfItsNextMatch) {
   Database database;
   Transaction transaction = database.write();

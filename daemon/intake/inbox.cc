@@ -9,11 +9,11 @@
 
 #include <algorithm>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <thread>
 #include <vector>
 
 #include "daemon/alerts/compose.h"
+#include "model/json_values.h"
 #include "model/log.h"
 #include "model/pattern.h"
 #include "storage/outbox.h"
@@ -60,12 +60,6 @@ bool is_beginning_of(const fs::path& part, const fs::path& whole) {
   const auto fits = [](char before, char after) { return before == 0 || before == after; };
   const Bytes rest = std::mismatch(Bytes(early), Bytes(), Bytes(late), Bytes(), fits).first;
   return std::all_of(rest, Bytes(), [](char byte) { return byte == 0; });
-}
-
-/// A file's name can be any bytes. Those that are not UTF-8 become U+FFFD.
-std::string name_as_text(const fs::path& file) {
-  using nlohmann::json;
-  return json::parse(json(file.string()).dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
 }  // namespace
@@ -194,7 +188,7 @@ void Inbox::store(const fs::path& file, Sighting& sighting) {
   if (!unchanged()) return;
   const fs::path relative = file.lexically_relative(folder_);
   sighting.object =
-      intake_.accept(copy, source_of_folder(reception_->config, relative.parent_path()), name_as_text(relative));
+      intake_.accept(copy, source_of_folder(reception_->config, relative.parent_path()), as_utf8(relative));
   // Unfinished files can be alike, as empty ones are. That another was finished says nothing of this one.
   if (const auto known = stored(sighting.object); known && known->dismissal == taken_too_early)
     set_dismissal(sighting.object, "");

@@ -58,7 +58,7 @@ def interrupt(epidwatch, folders, tmp_path):
             steps = [(call, chance.randint(1, count)) for call, count in calls.items()]
         for number, (call, n) in enumerate(steps):
             for fault in ["signal=KILL", "error=EIO"][slice(None) if SOAK else slice(number % 2, number % 2 + 1)]:
-                print(call, n, fault)
+                print(f"\r{call} {n} {fault}", end="  ")
                 yield run(arguments, "-e", f"inject={call}:{fault}:when={n}")
 
     return runs

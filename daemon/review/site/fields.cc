@@ -1,9 +1,9 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "daemon/review/site/http.h"
+#include "model/json_values.h"
 #include "volume/number_text.h"
 
 namespace epidwatch {
@@ -16,8 +16,7 @@ std::string decoded(std::string text) {
   std::ranges::replace(text, '+', ' ');
   const CurlText bytes(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free);
   if (!bytes) throw std::bad_alloc();
-  return nlohmann::json::parse(
-      nlohmann::json(bytes.get()).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return as_utf8(bytes.get());
 }
 
 }  // namespace

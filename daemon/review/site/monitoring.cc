@@ -89,7 +89,7 @@ Response metrics(Visit& visit) {
     const Status status = status_of(visit, transaction);
     const Time time = now();
     gauges.single("working", "1 if senders are served and the pipeline is making progress.",
-                  visit.site.is_working() ? 1 : 0);
+                  visit.site.faults().empty() ? 1 : 0);
     gauges.by_verdict("fractions_today", "Fractions treated since midnight.",
                       count_treated(transaction, local_time_on(time, 0), local_time_on(time, 1)));
     gauges.by_verdict("fractions_open", "Fractions that wait for a sign-off.", count_open(transaction));

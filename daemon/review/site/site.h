@@ -16,8 +16,6 @@ struct Site {
   std::function<std::string()> faults;  ///< Of the rest of the daemon, a line for each.
   std::function<bool()> keep_going;     ///< False once it is stopping.
   Throttle by_account{5}, by_address{25};
-
-  bool is_working() const { return faults().empty(); }
 };
 
 /// What /healthz answers when it cannot even read the index.

@@ -13,8 +13,9 @@ namespace {
 
 constexpr int page_size = 50;
 
-Json vitals_values(const Status& status, bool is_working) {
-  std::vector<Vital> vitals{{"Service", is_working ? "running" : "stalled", is_working}};
+Json vitals_values(const Status& status, const std::string& faults) {
+  std::vector<Vital> vitals{
+      {"Service", faults.empty() ? "running" : faults.substr(0, faults.find('\n')), faults.empty()}};
   vitals.insert(vitals.end(), status.machines.begin(), status.machines.end());
   vitals.insert(vitals.end(), {status.queue, status.mail, status.disk, status.compute});
   Json values = Json::array();
@@ -87,7 +88,7 @@ Response worklist_page(Visit& visit) {
     const Time time = now();
     const Status status = read_status(transaction, visit.site.config, visit.site.folder, time);
     const VerdictCounts open = count_open(transaction);
-    values["vitals"] = vitals_values(status, visit.site.is_working());
+    values["vitals"] = vitals_values(status, visit.site.faults());
     values["today"] = local_date(time);
     values["counts"] =
         counts_values(count_treated(transaction, local_time_on(time, 0), local_time_on(time, 1)), local_date(time));

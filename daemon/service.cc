@@ -153,7 +153,9 @@ class Service {
   }
 
   void note_arrival() {
-    if (Clock::now() - last_arrival_.exchange(Clock::now()) > burst_gap) index_loop_.wake();
+    const bool follows_closely = Clock::now() - last_arrival_.exchange(Clock::now()) <= burst_gap;
+    in_burst_ = follows_closely;
+    if (!follows_closely) index_loop_.wake();
   }
 
   std::optional<Time> index() {
@@ -168,7 +170,7 @@ class Service {
     if (Clock::now() < resting_until_)
       return now() + std::chrono::ceil<std::chrono::milliseconds>(resting_until_ - Clock::now());
     const auto quiet_for = Clock::now() - last_arrival_.load();
-    if (quiet_for < burst_gap && Clock::now() - caught_up_ < longest_burst)
+    if (in_burst_ && quiet_for < burst_gap && Clock::now() - caught_up_ < longest_burst)
       return now() + std::chrono::ceil<std::chrono::milliseconds>(burst_gap - quiet_for);
     const Clock::time_point began = Clock::now();
     const bool more_to_read = index_.read_objects();
@@ -240,7 +242,7 @@ class Service {
 
   Loop index_loop_{"indexing"}, compute_loop_{"computing"}, retry_loop_{"retrying"}, mail_loop_{"mail"},
       rounds_loop_{"rounds"}, housekeeping_loop_{"housekeeping"}, inbox_loop_{"inbox"};
-  std::atomic<bool> measured_ = false;
+  std::atomic<bool> measured_ = false, in_burst_ = false;
   std::atomic<Clock::time_point> last_arrival_{};
   Clock::time_point caught_up_, resting_until_, started_ = Clock::now(), last_rounds_ = started_ - 1min;
   Config as_started_;

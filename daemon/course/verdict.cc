@@ -41,7 +41,8 @@ void add_image_grounds(const Outcome& outcome, Grounds& grounds) {
   for (const BeamFigures& beam : outcome.beams) {
     const std::string name = fmt::format("beam {}", beam.number);
     if (beam.off_panel) append(grounds.obstacles, {name + " runs off the panel, so part of its dose was not measured"});
-    if (beam.beyond_ct) append(grounds.obstacles, {name + " crosses the patient beyond the ends or the field of view of the CT"});
+    if (beam.beyond_ct)
+      append(grounds.obstacles, {name + " crosses the patient beyond the ends or the field of view of the CT"});
     append(grounds.missing, beam.gaps, "frames of " + name + " (", ")");
     append(grounds.failures, beam.overlaps, name + " was given twice: ");
     append(grounds.failures, beam.wrong_angles, name + ": ");

@@ -25,7 +25,13 @@ def make_disk(package, kept, folder):
         shutil.rmtree(root, ignore_errors=True)
         release = platform.freedesktop_os_release()["VERSION_CODENAME"]
         kept.mkdir(exist_ok=True)
-        run("debootstrap", "--variant=minbase", "--include=systemd-sysv,udev,dbus,linux-image-cloud-amd64", release, root)
+        run(
+            "debootstrap",
+            "--variant=minbase",
+            "--include=systemd-sysv,udev,dbus,linux-image-cloud-amd64",
+            release,
+            root,
+        )
     depends = run("dpkg-deb", "--field", package, "Depends").strip()
     run("chroot", root, "apt-get", "satisfy", "-y", "--no-install-recommends", depends)
     run("chroot", root, "systemctl", "enable", "systemd-networkd")
@@ -57,7 +63,11 @@ class Machine:
 
     def switch_on(self):
         self._qemu = subprocess.Popen(
-            ["timeout", "--foreground", "1800", *self._command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
+            ["timeout", "--foreground", "1800", *self._command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
         )
         self._read_until("# ")
         self._qemu.stdin.write(b"stty -echo; PS1= PS2= exec dash\n")
@@ -78,7 +88,9 @@ class Machine:
 
     def shell(self, command, status=0):
         """Runs it as root, and returns its output."""
-        self._qemu.stdin.write(f"(set -e; {command}\n) </dev/null >/run/said 2>&1; s=$?; cat /run/said; echo {MARK}$s\n".encode())
+        self._qemu.stdin.write(
+            f"(set -e; {command}\n) </dev/null >/run/said 2>&1; s=$?; cat /run/said; echo {MARK}$s\n".encode()
+        )
         output = self._read_until(MARK)
         assert int(self._read_until("\n")) == status, output
         return output

@@ -12,8 +12,9 @@ import numpy as np
 from bench_daemon import report, seconds_to_verdict, serving
 from fill_department import fill, repeat_objects
 from harness import Daemon, wait_for
+from phantom import GANTRY_DEG
 from pydicom import Dataset
-from synthetic import BEAM_MU, GANTRY_DEG, Course, day, save
+from synthetic import BEAM_MU, Course, day, save
 from synthetic_images import portal_image
 
 FRAMES_PER_BEAM, DOSES = 100, 9

@@ -82,7 +82,8 @@ class Machine:
     def _read_until(self, end):
         text = b""
         while not text.endswith(end.encode()):
-            assert (more := self._qemu.stdout.read(1)), f"the machine has stopped after {text}"
+            more = self._qemu.stdout.read(1)
+            assert more, f"the machine has stopped after {text}"
             text += more
         return text.decode().removesuffix(end).replace("\r", "")
 

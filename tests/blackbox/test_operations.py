@@ -162,12 +162,18 @@ def test_mail_to_a_mistyped_address_goes_to_the_corrected_one(serve, start_mail)
 
 def test_health_says_why_the_index_cannot_be_used(serve):
     daemon = serve()
-    index, pid = daemon.data / "epidwatch.db", daemon.process.pid
+    index = daemon.data / "epidwatch.db"
     index.rename(daemon.data / "away")
     status, text = health(daemon)
     assert status == 503 and f"the index cannot be used: {index}: No such file or directory\n" in text
     (daemon.data / "away").rename(index)
+    wait_for(lambda: health(daemon) == (200, "ok\n"), "health to return")
 
+
+@not_under_asan  # The sanitizer's check of a virtual call opens a pipe, and takes a failure for a bad pointer.
+def test_health_says_that_descriptors_have_run_out(serve):
+    daemon = serve()
+    pid = daemon.process.pid
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
 
     def lacks_descriptors():

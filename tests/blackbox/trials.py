@@ -27,7 +27,7 @@ FRACTION_GY = fraction_gy()
 soak_only = pytest.mark.skipif(not SOAK, reason="only ./run soak runs it")
 not_under_asan = pytest.mark.skipif(
     "libasan" in subprocess.run(["ldd", Program.path], capture_output=True, text=True).stdout,
-    reason="it preloads a library, traces, or measures memory, which AddressSanitizer does not allow",
+    reason="it preloads a library, traces, measures memory or limits descriptors, which the sanitizers do not allow",
 )
 
 

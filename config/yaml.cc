@@ -9,12 +9,12 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
-#include <locale>
 #include <numeric>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "model/utf8.h"
 #include "volume/error.h"
 
 namespace epidwatch {
@@ -95,13 +95,6 @@ std::string read_text(const std::filesystem::path& file) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
   return text;
-}
-
-bool is_utf8(const std::string& text) {
-  const std::u8string bytes(text.begin(), text.end());
-  const auto& decoder = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  std::mbstate_t state{};
-  return std::cmp_equal(decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()), bytes.size());
 }
 
 }  // namespace

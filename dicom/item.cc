@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "model/utf8.h"
 #include "volume/number_text.h"
 
 namespace epidwatch {
@@ -48,22 +49,6 @@ std::optional<std::string> from_character_set(const std::string& bytes, const st
     return {};
   }
   return std::string(result.c_str(), result.size());
-}
-
-/// By the table of well-formed sequences in RFC 3629.
-bool is_utf8(std::string_view text) {
-  for (std::size_t i = 0; i < text.size();) {
-    const unsigned char lead = text[i++];
-    if (lead < 0x80) continue;
-    if (lead < 0xc2 || lead > 0xf4) return false;
-    unsigned char low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    unsigned char high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    for (int more = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3; more > 0; --more, low = 0x80, high = 0xbf) {
-      const unsigned char next = i < text.size() ? text[i++] : 0;
-      if (next < low || next > high) return false;
-    }
-  }
-  return true;
 }
 
 /// Text that does not fit its declared character set is taken as UTF-8 if it is that, and else as the Latin-1 of

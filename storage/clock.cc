@@ -1,5 +1,6 @@
 #include "storage/clock.h"
 
+#include "storage/jobs.h"
 #include "storage/sql.h"
 
 namespace epidwatch {
@@ -13,7 +14,6 @@ void pull_back_times(Transaction& transaction, Time now) {
            "UPDATE objects SET received = ?1 WHERE form IN (0, 1) AND received > ?1",
            "UPDATE agenda SET due = ?1 WHERE due > ?1",
            "UPDATE jobs SET due = ?1 WHERE due > ?1",
-           "UPDATE jobs SET revisit = ?1 WHERE revisit > ?1",
            "UPDATE holds SET alert_due = ?1 WHERE alert_due > ?1",
            "UPDATE outbox SET due = ?1 WHERE due > ?1",
            "UPDATE alerts SET addressed = ?1 WHERE watched AND addressed > ?1",
@@ -21,6 +21,7 @@ void pull_back_times(Transaction& transaction, Time now) {
        }) {
     execute(transaction, change, now);
   }
+  hasten_revisits(transaction);
 }
 
 }  // namespace epidwatch
